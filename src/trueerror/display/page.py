@@ -1,0 +1,75 @@
+"""What a result hands to the renderers: words, tables and series, with no statistics."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from trueerror.errors import Caution
+
+Cell = str | int | float | None
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Series:
+    """`bars` is a histogram: `x` holds the bins' centres. `guide` is a faint dashed line."""
+
+    label: str
+    x: Sequence[float] | Sequence[str]
+    y: Sequence[float]
+    style: Literal["line", "points", "bars", "guide"] = "line"
+    low: Sequence[float] | None = None
+    high: Sequence[float] | None = None
+
+
+@dataclass(frozen=True)
+class Chart:
+    """Series on shared axes. Each mark is a labelled vertical line."""
+
+    title: str
+    x_label: str
+    y_label: str
+    series: Sequence[Series]
+    marks: Sequence[tuple[str, float | str]] = ()
+    y_range: tuple[float, float] | None = None
+
+
+@dataclass(frozen=True)
+class Span:
+    label: str
+    value: float
+    low: float | None = None
+    high: float | None = None
+    tone: Literal["strong", "plain", "faint"] = "plain"
+
+
+@dataclass(frozen=True)
+class SpanChart:
+    """One labelled point a row, each with its interval if it has one."""
+
+    title: str
+    x_label: str
+    spans: Sequence[Span]
+    marks: Sequence[tuple[str, float]] = ()
+
+
+@dataclass(frozen=True)
+class Page:
+    """A whole result. The terminal leaves out the charts, `methods` and `provenance`."""
+
+    title: str
+    answer: str
+    facts: Sequence[tuple[str, str]] = ()
+    tables: Sequence[Table] = ()
+    notes: Sequence[str] = ()
+    cautions: Sequence[Caution] = ()
+    charts: Sequence[Chart | SpanChart] = ()
+    methods: str = ""
+    provenance: Sequence[tuple[str, str]] = ()
