@@ -8,8 +8,9 @@ from itertools import cycle
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.container import BarContainer
 from matplotlib.figure import SubFigure
-from matplotlib.ticker import MaxNLocator, NullLocator
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
 from trueerror.display.page import Chart, Series, SpanChart
 from trueerror.display.text import one_line
@@ -24,14 +25,15 @@ _LETTERS_PER_INCH = 12
 _MOST_DOTS_ON_A_LINE = 30
 _MOST_VECTOR_POINTS = 400
 
-_Legend = list[tuple[str, Artist]]
+_Drawn = Artist | BarContainer
+_Legend = list[tuple[str, _Drawn]]
 
 
 def height(chart: Chart | SpanChart) -> float:
     """The inches that the chart needs."""
     if isinstance(chart, Chart):
         return 3.6
-    return 1.2 + 0.36 * len(chart.spans) + 0.2 * len(chart.marks)
+    return 1.2 + 0.34 * len(chart.spans) + 0.2 * len(chart.marks)
 
 
 def draw(panel: SubFigure, chart: Chart | SpanChart, inches: float) -> None:
@@ -53,9 +55,9 @@ def _draw_spans(axes: Axes, chart: SpanChart, letters: int) -> _Legend:
     for row, span in enumerate(chart.spans):
         colour, weight = _TONES[span.tone]
         if span.low is not None and span.high is not None:
-            axes.plot([span.low, span.high], [row, row], color=colour, linewidth=weight)
+            axes.hlines(row, span.low, span.high, color=colour, linewidth=weight)
         axes.plot(span.value, row, "o", color=colour, markersize=4 + 1.5 * weight)
-    labels = [_wrap(span.label, letters * 2 // 5) for span in chart.spans]
+    labels = [_wrap(span.label, letters // 2 - 1) for span in chart.spans]
     axes.set_yticks(range(len(labels)), labels)
     for text, span in zip(axes.get_yticklabels(), chart.spans, strict=True):
         text.set(color=_INK, fontweight="bold" if span.tone == "strong" else "normal")
@@ -78,8 +80,6 @@ def _draw_chart(axes: Axes, chart: Chart, letters: int) -> _Legend:
         colour, shape = (_GREY, "") if series.style == "guide" else next(looks)
         artist = _draw_series(axes, series, [place(x) for x in series.x], colour, shape)
         legend.append((series.label, artist))
-    if len(legend) == 1 and not chart.marks:
-        legend.clear()  # the axes already say what a lone series is
     legend += _draw_marks(axes, [(label, place(x)) for label, x in chart.marks])
 
     if names:
@@ -92,7 +92,7 @@ def _draw_chart(axes: Axes, chart: Chart, letters: int) -> _Legend:
     return legend
 
 
-def _draw_series(axes: Axes, series: Series, x: list[float], colour: str, shape: str) -> Artist:
+def _draw_series(axes: Axes, series: Series, x: list[float], colour: str, shape: str) -> _Drawn:
     y = np.asarray(series.y, dtype=float)
     crowded = len(x) > _MOST_VECTOR_POINTS  # a bitmap of the points is then the smaller file
     if series.low is not None and series.high is not None:
@@ -103,7 +103,7 @@ def _draw_series(axes: Axes, series: Series, x: list[float], colour: str, shape:
     match series.style:
         case "bars":
             bin_width = min(np.diff(np.unique(x)), default=1.0)
-            return axes.bar(x, y, 0.92 * bin_width, color=colour, alpha=0.7)  # type: ignore[return-value]
+            return axes.bar(x, y, 0.92 * bin_width, color=colour, alpha=0.7)
         case "points":
             size, alpha = (3, 0.35) if crowded else (4.5, 0.7)
             return axes.plot(
@@ -124,11 +124,13 @@ def _draw_marks(axes: Axes, marks: Sequence[tuple[str, float]]) -> _Legend:
 
 
 def _name_ticks(axes: Axes, names: list[str], letters: int) -> None:
-    """Label as many of the categories as fit side by side."""
-    labels = [_wrap(name, 12) for name in names]
-    longest = max(len(line) for label in labels for line in label.split("\n"))
-    step = math.ceil(len(labels) * (longest + 1) / (0.85 * letters))
-    axes.set_xticks(range(0, len(labels), step), labels[::step])
+    """Label the categories: slanted if they would touch, and only some if they still would."""
+    step = math.ceil(len(names) / (letters // 4))
+    labels = [_wrap(name, 18, lines=1) for name in names[::step]]
+    axes.set_xticks(range(0, len(names), step), labels)
+    if len(labels) * (max(map(len, labels)) + 1) > 0.85 * letters:
+        for text in axes.get_xticklabels():
+            text.set(rotation=35, horizontalalignment="right", rotation_mode="anchor")
 
 
 def _scale_to_lines(axes: Axes, lines: list[Series]) -> None:
@@ -139,6 +141,7 @@ def _scale_to_lines(axes: Axes, lines: list[Series]) -> None:
     if x[0] > 0 and x[-1] >= 100 * x[0] and np.median(x) < x[-1] / 8:
         axes.set_xscale("log")
         axes.xaxis.set_major_formatter("{x:g}")
+        axes.xaxis.set_major_locator(LogLocator(numticks=6))
         axes.xaxis.set_minor_locator(NullLocator())
     elif len(x) > 2 and (x == x.round()).all():
         axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
@@ -148,7 +151,10 @@ def _draw_legend(panel: SubFigure, legend: _Legend, letters: int) -> None:
     if not legend:
         return
     labels = [_wrap(label, letters - 8) for label, _ in legend]
-    columns = max(1, letters // (max(map(len, labels)) + 5))
+    widths = np.array([len(label) + 5 for label in labels])
+    columns = len(labels)
+    while columns > 1 and sum(map(max, np.array_split(widths, columns))) > letters:
+        columns -= 1
     artists = [artist for _, artist in legend]
     # Labels are set afterwards because matplotlib may drop those that begin with an underscore.
     box = panel.legend(artists, [" "] * len(labels), loc="outside lower center", ncols=columns)
@@ -156,5 +162,11 @@ def _draw_legend(panel: SubFigure, legend: _Legend, letters: int) -> None:
         text.set_text(label)
 
 
-def _wrap(text: str, letters: int) -> str:
-    return textwrap.fill(one_line(text), letters, max_lines=2, placeholder="…")
+def _wrap(text: str, letters: int, lines: int = 2) -> str:
+    """Text too long for its lines loses its middle, since similar names differ at an end."""
+    wrapped = textwrap.wrap(one_line(text), letters)
+    if len(wrapped) <= lines:
+        return "\n".join(wrapped)
+    whole, half = one_line(text), (letters * lines - 1) // 2
+    short = whole if len(whole) <= letters * lines else f"{whole[:half]}…{whole[-half:]}"
+    return "\n".join(short[start : start + letters] for start in range(0, len(short), letters))

@@ -28,7 +28,7 @@ def _picture(chart: Chart | SpanChart, inches: float) -> str:
 _TEMPLATES = Environment(
     loader=PackageLoader("trueerror.display"),
     autoescape=True,
-    finalize=lambda value: inert(str(value)),
+    finalize=lambda value: value if hasattr(value, "__html__") else inert(str(value)),
     undefined=StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,

@@ -8,8 +8,12 @@ from trueerror.display.page import Page, Table
 from trueerror.display.text import one_line
 from trueerror.errors import Caution
 
-# An underscore inside a word is not markup. The last two would start a bare link.
-_INLINE_MARKUP = re.compile(r"[\\`*\[\]|~$#]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
+_INLINE_MARKUP = re.compile(
+    r"[\\`*\[\]|$#]"
+    r"|(?<![^\W_])_|_(?![^\W_])"  # an underscore, unless inside a word
+    r"|(?<! )~|~(?! )"  # a tilde, unless it stands alone as in a formula
+    r"|:(?=//)|(?<=www)\."  # a bare link
+)
 _BLOCK_MARKUP = re.compile(r"^(?=[-+>])|^\d+(?=[.)](?: |$))")
 
 

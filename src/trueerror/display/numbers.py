@@ -1,15 +1,18 @@
 """Numbers as people read them."""
 
+import math
+from numbers import Integral
+
 from trueerror.display.page import Cell
 
 
 def show(cell: Cell) -> str:
     """A cell as text: four significant digits, and a dash where there is no value."""
-    if cell is None:
-        return "–"
     if isinstance(cell, str):
         return cell
-    if isinstance(cell, int):
+    if cell is None or math.isnan(cell):
+        return "–"
+    if isinstance(cell, Integral):
         return f"{cell:,}"
     if cell == 0:
         return "0"

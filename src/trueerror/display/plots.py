@@ -24,14 +24,13 @@ _STYLE = {
     "axes.spines.left": False,
     "axes.spines.right": False,
     "axes.spines.top": False,
-    "figure.constrained_layout.use": True,
     "figure.titlesize": 11,
     "figure.titleweight": "bold",
     "font.sans-serif": ["DejaVu Sans", "Helvetica", "Arial"],
     "grid.color": "#e9ecef",
     "legend.columnspacing": 1.2,
     "legend.frameon": False,
-    "svg.fonttype": "none",  # the viewer draws the letters, so every script shows
+    "svg.fonttype": "none",  # the viewer draws the letters, with fonts that matplotlib lacks
     "svg.hashsalt": "trueerror",  # ids are otherwise random
     "text.color": "#1f2933",
     "text.parse_math": False,  # a dollar sign in a name is a dollar sign
@@ -71,7 +70,7 @@ def image(charts: Sequence[Chart | SpanChart], kind: str, inches: float = _INCHE
     with _styled(), warnings.catch_warnings():
         if kind == "svg":
             warnings.filterwarnings("ignore", "Glyph .* missing")
-        stacked = _stack(Figure(), charts, inches)
+        stacked = _stack(Figure(layout="constrained"), charts, inches)
         stacked.savefig(file, format=kind, dpi=180, metadata=_UNDATED.get(kind))
     return file.getvalue()
 
