@@ -4,11 +4,10 @@ import math
 import textwrap
 from collections.abc import Sequence
 from itertools import cycle
+from typing import Any
 
 import numpy as np
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.container import BarContainer
 from matplotlib.figure import SubFigure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
@@ -25,7 +24,7 @@ _LETTERS_PER_INCH = 12
 _MOST_DOTS_ON_A_LINE = 30
 _MOST_VECTOR_POINTS = 400
 
-_Drawn = Artist | BarContainer
+_Drawn = Any  # an artist, or the container of a histogram's bars
 _Legend = list[tuple[str, _Drawn]]
 
 

@@ -17,9 +17,10 @@ class Grid:
 
 
 def grid(table: Table) -> Grid:
-    columns = zip(table.header, *table.rows, strict=True)
+    header = table.header or [""] * max(map(len, table.rows), default=0)
+    columns = zip(header, *table.rows, strict=True)
     return Grid(
-        header=[one_line(heading) for heading in table.header],
+        header=[one_line(heading) for heading in header],
         rows=[[one_line(show(cell)) for cell in row] for row in table.rows],
         numeric=[any(not isinstance(cell, str | None) for cell in column) for column in columns],
     )
