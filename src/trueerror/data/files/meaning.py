@@ -1,0 +1,33 @@
+"""What a column of cells means: text, numbers, dates or levels."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+import pyarrow.compute as pc
+
+from trueerror.data.files.dates import as_dates
+from trueerror.data.files.grid import Column
+from trueerror.data.files.levels import as_levels, verbatim
+from trueerror.data.files.numbers import Marks, as_numbers
+
+_DATE_LIKE = r"^\s*\d{1,4}[-/. ]\d\d?[-/. ]\d{1,4}\b|^\s*\d\d?[-/ ]?[A-Za-z]{3,9}[-/ ]?\d{2,4}\b"
+
+
+@dataclass(frozen=True)
+class Reading:
+    time: str | None
+    text: frozenset[str]
+    marks: Marks
+    date_order: str | None
+
+    def of(self, column: Column) -> pd.Series:
+        if column.name in self.text:
+            return verbatim(column.cells)
+        # Dates such as 31.01.2020 would otherwise pass for mistyped numbers.
+        dated = pc.match_substring_regex(column.cells[:20], _DATE_LIKE)
+        numbers = None if 2 * dated.true_count > len(dated) else as_numbers(column, self.marks)
+        if numbers is not None:
+            return numbers
+        if column.name == self.time:
+            return as_dates(column, self.date_order)
+        return as_levels(column.cells)

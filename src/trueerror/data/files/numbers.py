@@ -1,0 +1,207 @@
+"""Columns of numbers, however they are dressed."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from trueerror.data.files.grid import SAMPLE, Column, Grid, first
+from trueerror.data.files.missing import blanked
+from trueerror.data.files.options import option
+from trueerror.errors import InputError
+
+_OTHER = {".": ",", ",": "."}
+_SWAP_MARKS = bytes.maketrans(b".,", b",.")
+_GAP = " \xa0\u2009\u202f"
+_SYMBOL = r"(?:[A-Z]{0,2}\$|\p{Sc}|%|USD|EUR|GBP|CHF|JPY)"
+_NUMBER_LIKE = rf"^[-+−(]?{_SYMBOL}?[{_GAP}]*[-+−(]?[.,]?\d[\d.,'’{_GAP}]*(?:[eE][-+]?\d+)?"
+_EXACT_INTEGERS = 2**53
+
+
+@dataclass
+class Marks:
+    """What is known of the decimal mark from outside a column."""
+
+    given: str | None
+    grid: Grid | None = None
+
+    def candidates(self, cells: pa.Array) -> str:
+        if self.given:
+            return self.given
+        in_workbook = self.grid is not None and self.grid.delimiter is None
+        # A workbook's true numbers are written with points, which never group thousands.
+        return "." if in_workbook and _has(cells, ".") else ".,"
+
+    def settle(self, mark: str) -> str | None:
+        """The decimal mark, given cells like 1.234 or 1,234 that are written with `mark`."""
+        delimiter = self.grid.delimiter if self.grid else None
+        if mark == "." and delimiter != ";":
+            if "," not in self._proven:
+                return "."
+            if delimiter == ",":
+                return "." if "." in self._proven else None
+        return next(iter(self._proven)) if len(self._proven) == 1 else None
+
+    @cached_property
+    def _proven(self) -> set[str]:
+        """The marks under which alone the top of some column reads as numbers."""
+        proven = set()
+        for column in self.grid.columns if self.grid else ():
+            cells = _undress(blanked(column[:SAMPLE].combine_chunks()))
+            fits = [mark for mark in ".," if pc.all(_valid(cells, mark)).as_py()]
+            if len(fits) == 1:
+                proven.add(fits[0])
+        return proven
+
+
+def as_numbers(column: Column, marks: Marks) -> pd.Series | None:
+    """The column as numbers, or None if it is not meant to be numbers."""
+    cells = column.cells
+    if (numbers := _bare(cells, marks)) is not None:
+        return numbers
+    cells = blanked(cells)
+    if cells.null_count == len(cells):
+        return pd.Series(np.full(len(cells), np.nan))
+    if (numbers := _bare(cells, marks)) is not None:
+        return numbers
+    counts = cells.drop_null().value_counts()
+    alike = pc.match_substring_regex(counts.field(0), rf"{_NUMBER_LIKE}\)?(?:{_SYMBOL})?[)-]?$")
+    infinite = pc.match_substring_regex(counts.field(0), r"(?i)^[-+]?inf(inity)?$")
+    if 2 * pc.sum(counts.field(1).filter(pc.or_(alike, infinite)), min_count=0).as_py() < (
+        len(cells) - cells.null_count
+    ):
+        _refuse_units(column, cells, counts.field(0))
+        return None
+    return _dressed(column, cells, marks)
+
+
+def _bare(cells: pa.Array, marks: Marks) -> pd.Series | None:
+    """The fast way, for cells that hold digits, a sign and a decimal mark and nothing else."""
+    for mark in marks.given or ".,":
+        try:
+            _with_points(cells[:SAMPLE], mark).cast(pa.float64())  # a failing cast is slow
+            pointed = _with_points(cells, mark)
+            numbers = _convert(pointed)
+        except pa.ArrowInvalid:
+            continue
+        if marks.given or numbers.dtype.kind != "f" or not _may_be_thousands(pointed):
+            return numbers
+        return numbers if marks.settle(mark) == mark else None
+    return None
+
+
+def _with_points(cells: pa.Array, mark: str) -> pa.Array:
+    if mark == ".":
+        return cells
+    valid, offsets, data = cells.buffers()
+    end = np.frombuffer(offsets, np.int32)[cells.offset + len(cells)]
+    swapped = pa.py_buffer(data[:end].to_pybytes().translate(_SWAP_MARKS))
+    return pa.Array.from_buffers(
+        cells.type, len(cells), [valid, offsets, swapped], -1, cells.offset
+    )
+
+
+def _may_be_thousands(cells: pa.Array) -> bool:
+    pattern = r"^[-+]?(?:[1-9]\d{0,2}\.\d{3}|\d+)$"
+    parts = (cells[:SAMPLE], cells)
+    fits = all(pc.all(pc.match_substring_regex(p, pattern), min_count=0).as_py() for p in parts)
+    return fits and _has(cells, ".")
+
+
+def _convert(cells: pa.Array) -> pd.Series:
+    """Integers if all are written so, else floats; text where either would lose digits."""
+    floats = cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
+    digits = (pc.utf8_ltrim(part, "+-") for part in (cells[:SAMPLE], cells))
+    if not all(pc.all(pc.ascii_is_decimal(part), min_count=0).as_py() for part in digits):
+        return pd.Series(floats)
+    if not (np.abs(floats) >= _EXACT_INTEGERS).any():
+        return pd.Series(floats if cells.null_count else floats.astype(np.int64))
+    try:
+        return (cells if cells.null_count else cells.cast(pa.int64())).to_pandas()
+    except pa.ArrowInvalid:
+        return cells.to_pandas()
+
+
+def _dressed(column: Column, cells: pa.Array, marks: Marks) -> pd.Series:
+    """Numbers with symbols or grouped digits. Any cell that is not one is an error."""
+    bare = _undress(cells)
+    valid = {mark: _valid(bare, mark) for mark in marks.candidates(bare)}
+    fits = [mark for mark in valid if pc.all(valid[mark]).as_py()]
+    if not fits:
+        row = first(pc.invert(max(valid.values(), key=lambda mask: mask.true_count)))
+        raise InputError(
+            f"{column.cite(row)}, which is not a number like the others. Mend it, leave it out "
+            f"with {option('skip', [int(column.lines[row])])}, or read the column as text with "
+            f"{option('text', [column.name])}."
+        )
+    mark = fits[0]
+    if len(fits) > 1 and (row := first(pc.match_substring_regex(bare, "[.,]"))) >= 0:
+        settled = marks.settle("." if "." in bare[row].as_py() else ",")
+        if settled is None:
+            raise InputError(
+                f"{column.cite(row)}, which could be thousands or decimals. Name the decimal mark "
+                f"with {option('decimal', '.')} or {option('decimal', ',')}."
+            )
+        mark = settled
+    bare = _with_points(pc.replace_substring_regex(bare, f"[{_OTHER[mark]}'’{_GAP}]", ""), mark)
+    if _shared_symbol(column, cells, bare) == "%":
+        # Moving the exponent rounds once; dividing by 100 would round twice.
+        plain = pc.match_substring_regex(bare, r"^[^a-zA-Z]+$")
+        shifted = pc.if_else(plain, pc.binary_join_element_wise(bare, "e-2", ""), bare)
+        return _convert(shifted) / np.where(plain.fill_null(True), 1, 100)
+    return _convert(bare)
+
+
+def _undress(cells: pa.Array) -> pa.Array:
+    """Without currency or percent signs, and with any minus in front."""
+    for pattern, replacement in (
+        (rf"^([-+−(]?){_SYMBOL}[{_GAP}]*", r"\1"),
+        (rf"[{_GAP}]*{_SYMBOL}(\)?)$", r"\1"),
+        (r"^(?:\((.+)\)|(.+)-|−(.+))$", r"-\1\2\3"),
+    ):
+        cells = pc.replace_substring_regex(cells, pattern, replacement)
+    return cells
+
+
+def _valid(cells: pa.Array, mark: str) -> pa.Array:
+    group = f"[{_OTHER[mark]}'’{_GAP}]"
+    lakhs = r"|[1-9]\d?(?:,\d\d)+,\d{3}" if mark == "." else ""
+    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:{group}\d{{3}})+{lakhs})"
+    number = rf"(?:{whole}(?:[{mark}]\d*)?|[{mark}]\d+)(?:e[-+]?\d+)?"
+    return pc.match_substring_regex(cells, rf"(?i)^[-+]?(?:{number}|inf|infinity)$")
+
+
+def _shared_symbol(column: Column, cells: pa.Array, bare: pa.Array) -> str | None:
+    """The column's one currency or percent sign. A currency may be left off; a percent not."""
+    symbols = pc.struct_field(pc.extract_regex(cells, f"(?P<symbol>{_SYMBOL})"), 0)
+    if (at := first(symbols.is_valid())) < 0:
+        return None
+    symbol: str = symbols[at].as_py()
+    if symbol == "%":
+        nonzero = pc.match_substring_regex(bare, "[1-9]")
+        symbols = pc.if_else(nonzero, symbols.fill_null(""), None)
+    if (row := first(pc.not_equal(symbols, symbol))) >= 0:
+        raise InputError(
+            f"{column.cite(row)}, but {cells[at].as_py()!r} in {column.unit} {column.lines[at]}. "
+            "Write the whole column in one unit."
+        )
+    return symbol
+
+
+def _refuse_units(column: Column, cells: pa.Array, distinct: pa.Array) -> None:
+    """Stop measurements such as 12 kg from becoming a factor."""
+    pattern = rf"{_NUMBER_LIKE}[{_GAP}]*(?P<unit>[\pL°][\pL\pN°/.]{{0,9}})$"
+    units = pc.struct_field(pc.extract_regex(distinct, pattern), 0)
+    commonest = max(units.drop_null().value_counts().field(1).to_pylist(), default=0)
+    if commonest > 2 and 2 * commonest >= len(distinct):
+        raise InputError(
+            f"{column.cite(first(pc.match_substring_regex(cells, pattern)))}: a number with a "
+            f"unit. Remove the units, or read it as text with {option('text', [column.name])}."
+        )
+
+
+def _has(cells: pa.Array, mark: str) -> bool:
+    return bool(pc.any(pc.match_substring(cells, mark)).as_py())

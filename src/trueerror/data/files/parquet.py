@@ -1,0 +1,53 @@
+"""Parquet, whose columns already say what they are."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from trueerror.data.files import limits
+from trueerror.data.files.grid import Column
+from trueerror.data.files.meaning import Reading
+from trueerror.errors import InputError
+
+
+def read(data: bytes, choose: Callable[[list[str]], list[str]], reading: Reading) -> pd.DataFrame:
+    import pyarrow.parquet
+
+    try:
+        file = pyarrow.parquet.ParquetFile(pa.BufferReader(data))
+        names = choose([n for n in file.schema_arrow.names if not n.startswith("__index_level_")])
+        facts = file.metadata
+        limits.check(facts.num_rows * len(names), limits.CELLS, "cells")
+        size = sum(facts.row_group(at).total_byte_size for at in range(facts.num_row_groups))
+        limits.check(size, limits.BYTES, "bytes once unpacked")
+        if not facts.num_rows:
+            raise InputError("The file has column names but no rows.")
+        table = file.read(names)
+        return pd.DataFrame({name: _convert(name, table[name], reading) for name in names})
+    except MemoryError:
+        raise
+    except (pa.ArrowException, OSError) as error:
+        raise InputError(f"Cannot read the Parquet file: {error}") from error
+
+
+def _convert(name: str, values: pa.ChunkedArray, reading: Reading) -> pd.Series:
+    if pa.types.is_nested(values.type):
+        raise InputError(f"Column {name!r} holds lists or records, not single values.")
+    if pa.types.is_dictionary(values.type):
+        values = values.cast(values.type.value_type)
+    kind = values.type
+    if name in reading.text:
+        return values.cast(pa.string()).to_pandas()
+    if pa.types.is_floating(kind):
+        return values.cast(pa.float64()).to_pandas()
+    if pa.types.is_temporal(kind):
+        return values.to_pandas(date_as_object=False)
+    if pa.types.is_signed_integer(kind) and not values.null_count:
+        return values.cast(pa.int64()).to_pandas()
+    cells = values.cast(pa.string()).combine_chunks()
+    is_text = kind in (pa.string(), pa.large_string(), pa.string_view())
+    if is_text and name != reading.time:
+        return cells.to_pandas()
+    return reading.of(Column(name, cells.fill_null(""), np.arange(len(cells)) + 1, "row"))

@@ -1,0 +1,120 @@
+"""`read`: from a path to a data frame."""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from trueerror.data.files import delimited, parquet, source, strays, workbook
+from trueerror.data.files.grid import Column, Grid
+from trueerror.data.files.header import named_columns, refuse_duplicates
+from trueerror.data.files.meaning import Reading
+from trueerror.data.files.numbers import Marks
+from trueerror.data.files.options import Options
+from trueerror.errors import InputError, unknown
+
+Columns = Iterable[str] | Callable[[list[str]], Iterable[str]] | None
+
+_ROWS_WORTH_THREADS = 20_000
+
+
+def read(
+    path: str | Path,
+    *,
+    columns: Columns = None,
+    time: str | None = None,
+    text: Iterable[str] = (),
+    sheet: str | int | None = None,
+    delimiter: str | None = None,
+    decimal: str | None = None,
+    date_order: str | None = None,
+    header: int | None = None,
+    skip: Iterable[int] = (),
+    keep_totals: bool = False,
+) -> pd.DataFrame:
+    """Read a table from delimited text, gzip, xlsx or Parquet. "-" is standard input.
+
+    What the file leaves ambiguous raises an `InputError` that names the option to settle it.
+
+    Args:
+        columns: The names to return, or a function from all the names to those. Faults in other
+            columns are ignored. The `time` and `text` columns are always returned.
+        time: A column of dates or numbers.
+        text: Columns to keep as written, such as identifiers.
+        sheet: A workbook's sheet, by name or by number from 1.
+        delimiter: The character between cells.
+        decimal: The decimal mark, "." or ",".
+        date_order: "dmy", "mdy" or "ymd".
+        header: The line that holds the column names, from 1.
+        skip: Lines to leave out, from 1.
+        keep_totals: Keep rows that look like totals.
+    """
+    delimiter = "\t" if delimiter in ("tab", r"\t") else delimiter
+    options = Options(delimiter, decimal, date_order, header, frozenset(_several(skip)))
+    text = _several(text)
+    choose = partial(_choose, columns, text if time is None else [time, *text])
+    reading = Reading(time, frozenset(text), Marks(decimal), date_order)
+    try:
+        data = source.load(path)
+        if data.startswith(b"PK\x03\x04"):
+            grid = workbook.split(data, sheet, options)
+        elif sheet is not None:
+            raise InputError(f"{str(path)!r} is not an xlsx workbook, so it has no sheets.")
+        elif data[:4] == data[-4:] == b"PAR1":
+            if options.header or options.skip:
+                raise InputError("A Parquet file has no lines, so header and skip do not apply.")
+            return parquet.read(data, choose, replace(reading, marks=Marks(".")))
+        else:
+            data = source.as_utf8(data)
+            grid = delimited.split(data, options)
+        del data
+        grid = grid.without_empty_rows(options.skip)
+        if not len(grid.lines):
+            raise InputError("The file has column names but no rows.")
+        strays.refuse_repeated_header(grid, options.skip)
+        if not keep_totals:
+            strays.refuse_labelled_totals(grid, options.skip)
+        frame = _interpret(grid, choose, replace(reading, marks=Marks(decimal, grid)))
+        if not keep_totals:
+            strays.refuse_sums(grid, frame, options.skip)
+    except MemoryError:
+        raise InputError(f"There is not enough memory to read {str(path)!r}.") from None
+    return frame
+
+
+def _several(items: Any) -> list[Any]:
+    """A lone name or number is a list of one."""
+    return [items] if isinstance(items, str | int) else list(items)
+
+
+def _choose(columns: Columns, also: list[str], names: list[str]) -> list[str]:
+    wanted = names if columns is None else columns(list(names)) if callable(columns) else columns
+    used = list(dict.fromkeys([*_several(wanted), *also]))
+    known = set(names)
+    for name in used:
+        if name not in known:
+            raise unknown("column", name, names)
+    refuse_duplicates(names, used)
+    return used
+
+
+def _interpret(
+    grid: Grid, choose: Callable[[list[str]], list[str]], reading: Reading
+) -> pd.DataFrame:
+    named = named_columns(grid)
+    used = choose([name for name, _ in named])
+    places = dict(named)
+
+    def values(name: str) -> pd.Series:
+        cells = grid.columns[places[name]].combine_chunks()
+        return reading.of(Column(name, cells, grid.lines, grid.unit))
+
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        each = pool.map if len(grid.lines) > _ROWS_WORTH_THREADS else map
+        series = dict(zip(used, each(values, used), strict=True))
+    return pd.DataFrame(series, index=pd.RangeIndex(len(grid.lines)), copy=False)

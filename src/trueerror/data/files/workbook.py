@@ -1,0 +1,66 @@
+"""A sheet of an xlsx workbook as cells of text."""
+
+import io
+import warnings
+import zipfile
+from collections.abc import Iterator
+from typing import Any
+
+from trueerror.data.files import limits
+from trueerror.data.files.grid import Grid, Row, filled, gather
+from trueerror.data.files.header import find_header, opening
+from trueerror.data.files.options import Options, option
+from trueerror.errors import InputError, listing, unknown
+
+
+def split(data: bytes, sheet: str | int | None, options: Options) -> Grid:
+    import openpyxl
+
+    try:
+        size = sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(data)).infolist())
+        limits.check(size, limits.WORKBOOK_BYTES, "bytes once unpacked")
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # about styles
+            book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
+            rows = list(_rows(_choose(book.worksheets, sheet), options.decimal or "."))
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:  # openpyxl has no exception of its own for a bad file
+        raise InputError("The file is a zip archive, but not a sound xlsx workbook.") from error
+    line, header = find_header(opening(rows, options), options, "row")
+    body = [row for row in rows if row[0] > line]
+    width = max(len(cells) for number, cells in rows if number >= line)
+    limits.check(width * len(body), limits.WORKBOOK_CELLS, "cells")
+    return gather(header + [""] * (width - len(header)), body, None)
+
+
+def _choose(sheets: list[Any], wanted: str | int | None) -> Any:
+    if wanted is not None:
+        numbers = {str(number): sheet for number, sheet in enumerate(sheets, 1)}
+        known = numbers | {sheet.title: sheet for sheet in sheets}
+        if str(wanted) not in known:
+            raise unknown("sheet", wanted, (sheet.title for sheet in sheets))
+        return known[str(wanted)]
+    used = [s for s in sheets if s.sheet_state == "visible" and next(_rows(s, "."), None)]
+    if len(used) > 1:
+        raise InputError(
+            f"The workbook has the sheets {listing(sheet.title for sheet in used)}. "
+            f"Choose one, as in {option('sheet', used[0].title)}."
+        )
+    return (used or sheets)[0]
+
+
+def _rows(sheet: Any, decimal: str) -> Iterator[Row]:
+    sheet.reset_dimensions()  # some writers state a wrong size
+    count = 0
+    for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
+        count += len(values) or 1
+        limits.check(count, limits.WORKBOOK_CELLS, "cells")
+        cells = [_as_text(value, decimal) for value in values]
+        if places := filled(cells):
+            yield number, cells[: places[-1] + 1]
+
+
+def _as_text(value: object, decimal: str) -> str:
+    if isinstance(value, float):
+        return repr(value).removesuffix(".0").replace(".", decimal)
+    return "" if value is None else str(value).removesuffix(" 00:00:00")
