@@ -15,13 +15,15 @@ from trueerror.data.files import limits
 from trueerror.data.files.grid import SAMPLE, Grid, Row, filled, gather
 from trueerror.data.files.header import find_header, opening
 from trueerror.data.files.options import Options, option
+from trueerror.data.files.source import Bytes
 from trueerror.errors import InputError
 
 _DELIMITERS = "\t;|,"  # the comma loses a tie, since it also stands in numbers and names
+_BLOCK = 1 << 22
 _PADDED_QUOTE = re.compile(rb' "(?<=[ \t;|,\n] ")')
 
 
-def split(data: bytes, options: Options) -> Grid:
+def split(data: Bytes, options: Options) -> Grid:
     """The table in UTF-8 `data`."""
     delimiter = options.delimiter or max(_DELIMITERS, key=lambda d: _fit(data, d, options))
     rows = opening(_rows(data, delimiter), options)
@@ -35,11 +37,11 @@ def split(data: bytes, options: Options) -> Grid:
     return grid
 
 
-def _lines(data: bytes) -> Iterator[str]:
-    return io.TextIOWrapper(io.BytesIO(data), encoding="utf-8", newline="")
+def _lines(data: Bytes) -> Iterator[str]:
+    return io.TextIOWrapper(pa.BufferReader(data), encoding="utf-8", newline="")
 
 
-def _fit(data: bytes, delimiter: str, options: Options) -> int:
+def _fit(data: Bytes, delimiter: str, options: Options) -> int:
     """How many of the opening rows this delimiter splits into the same number of cells."""
     rows = csv.reader(_lines(data), delimiter=delimiter, skipinitialspace=True)
     start = (options.header or 1) - 1
@@ -52,7 +54,7 @@ def _fit(data: bytes, delimiter: str, options: Options) -> int:
     return most + 1 if 3 * most > widths.total() else int(delimiter == ",")
 
 
-def _rows(data: bytes, delimiter: str) -> Iterator[Row]:
+def _rows(data: Bytes, delimiter: str) -> Iterator[Row]:
     taken: list[str] = []
 
     def remembered() -> Iterator[str]:
@@ -92,7 +94,7 @@ def _even(rows: Iterator[Row], header: list[str], width: int, options: Options) 
             )
 
 
-def _split_plain(data: bytes, delimiter: str, header: list[str], line: int) -> Grid | None:
+def _split_plain(data: Bytes, delimiter: str, header: list[str], line: int) -> Grid | None:
     """The fast way, or None unless each line below the header is one full row."""
     start = sum(len(text.encode()) for text in islice(_lines(data), line))
     quoted = data.find(b'"', start) >= 0
@@ -101,12 +103,12 @@ def _split_plain(data: bytes, delimiter: str, header: list[str], line: int) -> G
     if any("\n" in name or "\r" in name for name in header):
         return None
     names = [str(place) for place in range(len(header))]
-    count = data.count(b"\n", start) + (not data.endswith(b"\n"))
+    count = _count_lines(data, start)
     limits.check(count * len(header), limits.CELLS, "cells")
     try:
         table = pyarrow.csv.read_csv(
             pa.BufferReader(pa.py_buffer(data).slice(start)),
-            pyarrow.csv.ReadOptions(column_names=names, block_size=1 << 22),
+            pyarrow.csv.ReadOptions(column_names=names, block_size=_BLOCK),
             pyarrow.csv.ParseOptions(delimiter=delimiter, ignore_empty_lines=False),
             pyarrow.csv.ConvertOptions(
                 column_types=dict.fromkeys(names, pa.string()), check_utf8=False
@@ -117,3 +119,11 @@ def _split_plain(data: bytes, delimiter: str, header: list[str], line: int) -> G
     if table.num_rows != count:
         return None
     return Grid(header, table.columns, np.arange(count) + line + 1, delimiter)
+
+
+def _count_lines(data: Bytes, start: int) -> int:
+    """Lines from `start` on, whether or not the last has a line end."""
+    body = np.frombuffer(data, np.uint8)[start:-1]
+    step = 1 << 18  # fits in the cache
+    blocks = (body[at : at + step] for at in range(0, len(body), step))
+    return 1 + sum(int(np.count_nonzero(block == ord("\n"))) for block in blocks)

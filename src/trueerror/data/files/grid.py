@@ -45,7 +45,7 @@ class Grid:
 @dataclass(frozen=True)
 class Column:
     name: str
-    cells: pa.Array
+    cells: pa.ChunkedArray
     lines: NDArray[np.int64]
     unit: str
 
@@ -57,6 +57,11 @@ class Column:
 
 def trim(cells: pa.Array) -> pa.Array:
     return pc.utf8_trim(cells, SPACES)
+
+
+def raw(cells: pa.Array) -> NDArray[np.uint8]:
+    """The bytes that hold the cells, end to end. A slice shares those of the whole array."""
+    return np.frombuffer(cells.buffers()[2] or b"", np.uint8)
 
 
 def first(mask: pa.Array) -> int:

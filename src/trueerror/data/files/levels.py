@@ -15,14 +15,15 @@ _ANSWERS = {"yes", "no", "y", "n", "true", "false"}
 _STYLES = (str.lower, str.title, str.upper, str.capitalize)
 
 
-def verbatim(cells: pa.Array) -> pd.Series:
+def verbatim(cells: pa.ChunkedArray) -> pd.Series:
     cells = trim(cells)
     return pc.if_else(pc.equal(cells, ""), None, cells).to_pandas()
 
 
-def as_levels(cells: pa.Array) -> pd.Series:
-    coded = trim(cells).dictionary_encode()
-    levels = pc.if_else(missing.among_levels(coded.dictionary), None, coded.dictionary)
+def as_levels(cells: pa.ChunkedArray) -> pd.Series:
+    coded = cells.combine_chunks().dictionary_encode()
+    levels = trim(coded.dictionary)
+    levels = pc.if_else(missing.among_levels(levels), None, levels)
     lower = pc.utf8_lower(levels)
     if pc.all(pc.is_in(lower, pa.array(["true", "false"]))).as_py():
         return pc.equal(lower, "true").take(coded.indices).to_pandas()
@@ -30,12 +31,16 @@ def as_levels(cells: pa.Array) -> pd.Series:
     if len(levels) < 20 or not distinct or not pc.all(pc.string_is_ascii(levels)).as_py():
         counts = np.bincount(coded.indices.to_numpy()).tolist()
         levels = pa.array(_unify(levels.to_pylist(), counts), pa.string())
+    if levels.equals(coded.dictionary):
+        return cells.to_pandas()
     return levels.take(coded.indices).to_pandas()
 
 
 def _unify(levels: list[str | None], counts: list[int]) -> list[str | None]:
     """Each level in the commonest of the spellings that differ from it by case alone."""
-    levels = [level and unicodedata.normalize("NFC", level) for level in levels]
+    levels = [
+        level and unicodedata.normalize("NFC", level).replace("\xa0", " ") for level in levels
+    ]
     groups: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for level, count in zip(levels, counts, strict=True):
         if level:

@@ -6,11 +6,13 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from trueerror.data.files.dates import as_dates
-from trueerror.data.files.grid import Column
+from trueerror.data.files.grid import SAMPLE, Column
 from trueerror.data.files.levels import as_levels, verbatim
+from trueerror.data.files.missing import blanked
 from trueerror.data.files.numbers import Marks, as_numbers
 
-_DATE_LIKE = r"^\s*\d{1,4}[-/. ]\d\d?[-/. ]\d{1,4}\b|^\s*\d\d?[-/ ]?[A-Za-z]{3,9}[-/ ]?\d{2,4}\b"
+_DATE_LIKE = r"^\d{1,4}[-/. ]\d\d?[-/. ]\d{1,4}\b|^\d\d?[-/ ]?[A-Za-z]{3,9}[-/ ]?\d{2,4}\b"
+_MONTH_LIKE = r"^(0?[1-9]|1[0-2])\.(19|20)\d\d$"
 
 
 @dataclass(frozen=True)
@@ -24,8 +26,10 @@ class Reading:
         if column.name in self.text:
             return verbatim(column.cells)
         # Dates such as 31.01.2020 would otherwise pass for mistyped numbers.
-        dated = pc.match_substring_regex(column.cells[:20], _DATE_LIKE)
-        numbers = None if 2 * dated.true_count > len(dated) else as_numbers(column, self.marks)
+        pattern = f"{_DATE_LIKE}|{_MONTH_LIKE}" if column.name == self.time else _DATE_LIKE
+        top = blanked(column.cells[:SAMPLE])
+        dated = (pc.mean(pc.match_substring_regex(top, pattern)).as_py() or 0) > 0.5
+        numbers = None if dated else as_numbers(column, self.marks)
         if numbers is not None:
             return numbers
         if column.name == self.time:

@@ -8,17 +8,17 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from trueerror.data.files.grid import SAMPLE, Column, Grid, first
+from trueerror.data.files.digits import convert
+from trueerror.data.files.grid import SAMPLE, Column, Grid, first, raw
 from trueerror.data.files.missing import blanked
 from trueerror.data.files.options import option
 from trueerror.errors import InputError
 
 _OTHER = {".": ",", ",": "."}
-_SWAP_MARKS = bytes.maketrans(b".,", b",.")
 _GAP = " \xa0\u2009\u202f"
 _SYMBOL = r"(?:[A-Z]{0,2}\$|\p{Sc}|%|USD|EUR|GBP|CHF|JPY)"
 _NUMBER_LIKE = rf"^[-+−(]?{_SYMBOL}?[{_GAP}]*[-+−(]?[.,]?\d[\d.,'’{_GAP}]*(?:[eE][-+]?\d+)?"
-_EXACT_INTEGERS = 2**53
+_NO_DIGITS = r"^[-+]?(?i:inf|infinity)$|^#[A-Z/0]+[!?]$"  # infinity, or a spreadsheet's error
 
 
 @dataclass
@@ -28,7 +28,7 @@ class Marks:
     given: str | None
     grid: Grid | None = None
 
-    def candidates(self, cells: pa.Array) -> str:
+    def candidates(self, cells: pa.ChunkedArray) -> str:
         if self.given:
             return self.given
         in_workbook = self.grid is not None and self.grid.delimiter is None
@@ -50,7 +50,7 @@ class Marks:
         """The marks under which alone the top of some column reads as numbers."""
         proven = set()
         for column in self.grid.columns if self.grid else ():
-            cells = _undress(blanked(column[:SAMPLE].combine_chunks()))
+            cells = _undress(blanked(column[:SAMPLE]))
             fits = [mark for mark in ".," if pc.all(_valid(cells, mark)).as_py()]
             if len(fits) == 1:
                 proven.add(fits[0])
@@ -62,76 +62,55 @@ def as_numbers(column: Column, marks: Marks) -> pd.Series | None:
     cells = column.cells
     if (numbers := _bare(cells, marks)) is not None:
         return numbers
+    if not _has_digits(cells):
+        distinct = blanked(cells.unique())
+        if distinct.null_count == len(distinct):
+            return pd.Series(np.full(len(cells), np.nan))
+        return None
     cells = blanked(cells)
-    if cells.null_count == len(cells):
-        return pd.Series(np.full(len(cells), np.nan))
     if (numbers := _bare(cells, marks)) is not None:
         return numbers
-    counts = cells.drop_null().value_counts()
-    alike = pc.match_substring_regex(counts.field(0), rf"{_NUMBER_LIKE}\)?(?:{_SYMBOL})?[)-]?$")
-    infinite = pc.match_substring_regex(counts.field(0), r"(?i)^[-+]?inf(inity)?$")
-    if 2 * pc.sum(counts.field(1).filter(pc.or_(alike, infinite)), min_count=0).as_py() < (
-        len(cells) - cells.null_count
-    ):
-        _refuse_units(column, cells, counts.field(0))
-        return None
-    return _dressed(column, cells, marks)
+    distinct, counts = cells.drop_null().value_counts().flatten()
+    alike = pc.match_substring_regex(
+        distinct, rf"{_NUMBER_LIKE}\)?(?:{_SYMBOL})?[)-]?$|{_NO_DIGITS}"
+    )
+    if 2 * counts.filter(alike).to_numpy().sum() >= counts.to_numpy().sum():
+        return _dressed(column, cells, marks)
+    _refuse_units(column, cells, distinct)
+    return None
 
 
-def _bare(cells: pa.Array, marks: Marks) -> pd.Series | None:
+def _has_digits(cells: pa.ChunkedArray) -> bool:
+    return any((raw(chunk) - ord("0") < 10).any() for chunk in cells.chunks)
+
+
+def _bare(cells: pa.ChunkedArray, marks: Marks) -> pd.Series | None:
     """The fast way, for cells that hold digits, a sign and a decimal mark and nothing else."""
     for mark in marks.given or ".,":
         try:
-            _with_points(cells[:SAMPLE], mark).cast(pa.float64())  # a failing cast is slow
-            pointed = _with_points(cells, mark)
-            numbers = _convert(pointed)
+            numbers = convert(cells, mark)
         except pa.ArrowInvalid:
             continue
-        if marks.given or numbers.dtype.kind != "f" or not _may_be_thousands(pointed):
+        if marks.given or numbers.dtype.kind != "f" or not _may_be_thousands(cells, mark):
             return numbers
         return numbers if marks.settle(mark) == mark else None
     return None
 
 
-def _with_points(cells: pa.Array, mark: str) -> pa.Array:
-    if mark == ".":
-        return cells
-    valid, offsets, data = cells.buffers()
-    end = np.frombuffer(offsets, np.int32)[cells.offset + len(cells)]
-    swapped = pa.py_buffer(data[:end].to_pybytes().translate(_SWAP_MARKS))
-    return pa.Array.from_buffers(
-        cells.type, len(cells), [valid, offsets, swapped], -1, cells.offset
-    )
-
-
-def _may_be_thousands(cells: pa.Array) -> bool:
-    pattern = r"^[-+]?(?:[1-9]\d{0,2}\.\d{3}|\d+)$"
+def _may_be_thousands(cells: pa.ChunkedArray, mark: str) -> bool:
+    pattern = rf"^[-+]?(?:[1-9]\d{{0,2}}[{mark}]\d{{3}}|\d+)$"
     parts = (cells[:SAMPLE], cells)
     fits = all(pc.all(pc.match_substring_regex(p, pattern), min_count=0).as_py() for p in parts)
-    return fits and _has(cells, ".")
+    return fits and _has(cells, mark)
 
 
-def _convert(cells: pa.Array) -> pd.Series:
-    """Integers if all are written so, else floats; text where either would lose digits."""
-    floats = cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
-    digits = (pc.utf8_ltrim(part, "+-") for part in (cells[:SAMPLE], cells))
-    if not all(pc.all(pc.ascii_is_decimal(part), min_count=0).as_py() for part in digits):
-        return pd.Series(floats)
-    if not (np.abs(floats) >= _EXACT_INTEGERS).any():
-        return pd.Series(floats if cells.null_count else floats.astype(np.int64))
-    try:
-        return (cells if cells.null_count else cells.cast(pa.int64())).to_pandas()
-    except pa.ArrowInvalid:
-        return cells.to_pandas()
-
-
-def _dressed(column: Column, cells: pa.Array, marks: Marks) -> pd.Series:
+def _dressed(column: Column, cells: pa.ChunkedArray, marks: Marks) -> pd.Series:
     """Numbers with symbols or grouped digits. Any cell that is not one is an error."""
     bare = _undress(cells)
     valid = {mark: _valid(bare, mark) for mark in marks.candidates(bare)}
     fits = [mark for mark in valid if pc.all(valid[mark]).as_py()]
     if not fits:
-        row = first(pc.invert(max(valid.values(), key=lambda mask: mask.true_count)))
+        row = first(pc.invert(max(valid.values(), key=lambda mask: pc.sum(mask).as_py())))
         raise InputError(
             f"{column.cite(row)}, which is not a number like the others. Mend it, leave it out "
             f"with {option('skip', [int(column.lines[row])])}, or read the column as text with "
@@ -146,16 +125,16 @@ def _dressed(column: Column, cells: pa.Array, marks: Marks) -> pd.Series:
                 f"with {option('decimal', '.')} or {option('decimal', ',')}."
             )
         mark = settled
-    bare = _with_points(pc.replace_substring_regex(bare, f"[{_OTHER[mark]}'’{_GAP}]", ""), mark)
+    bare = pc.replace_substring_regex(bare, f"[{_OTHER[mark]}'’{_GAP}]", "")
     if _shared_symbol(column, cells, bare) == "%":
         # Moving the exponent rounds once; dividing by 100 would round twice.
         plain = pc.match_substring_regex(bare, r"^[^a-zA-Z]+$")
         shifted = pc.if_else(plain, pc.binary_join_element_wise(bare, "e-2", ""), bare)
-        return _convert(shifted) / np.where(plain.fill_null(True), 1, 100)
-    return _convert(bare)
+        return convert(shifted, mark) / np.where(plain.fill_null(True).to_numpy(), 1, 100)
+    return convert(bare, mark)
 
 
-def _undress(cells: pa.Array) -> pa.Array:
+def _undress(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     """Without currency or percent signs, and with any minus in front."""
     for pattern, replacement in (
         (rf"^([-+−(]?){_SYMBOL}[{_GAP}]*", r"\1"),
@@ -166,7 +145,7 @@ def _undress(cells: pa.Array) -> pa.Array:
     return cells
 
 
-def _valid(cells: pa.Array, mark: str) -> pa.Array:
+def _valid(cells: pa.ChunkedArray, mark: str) -> pa.ChunkedArray:
     group = f"[{_OTHER[mark]}'’{_GAP}]"
     lakhs = r"|[1-9]\d?(?:,\d\d)+,\d{3}" if mark == "." else ""
     whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:{group}\d{{3}})+{lakhs})"
@@ -174,7 +153,7 @@ def _valid(cells: pa.Array, mark: str) -> pa.Array:
     return pc.match_substring_regex(cells, rf"(?i)^[-+]?(?:{number}|inf|infinity)$")
 
 
-def _shared_symbol(column: Column, cells: pa.Array, bare: pa.Array) -> str | None:
+def _shared_symbol(column: Column, cells: pa.ChunkedArray, bare: pa.ChunkedArray) -> str | None:
     """The column's one currency or percent sign. A currency may be left off; a percent not."""
     symbols = pc.struct_field(pc.extract_regex(cells, f"(?P<symbol>{_SYMBOL})"), 0)
     if (at := first(symbols.is_valid())) < 0:
@@ -191,7 +170,7 @@ def _shared_symbol(column: Column, cells: pa.Array, bare: pa.Array) -> str | Non
     return symbol
 
 
-def _refuse_units(column: Column, cells: pa.Array, distinct: pa.Array) -> None:
+def _refuse_units(column: Column, cells: pa.ChunkedArray, distinct: pa.Array) -> None:
     """Stop measurements such as 12 kg from becoming a factor."""
     pattern = rf"{_NUMBER_LIKE}[{_GAP}]*(?P<unit>[\pL°][\pL\pN°/.]{{0,9}})$"
     units = pc.struct_field(pc.extract_regex(distinct, pattern), 0)
@@ -203,5 +182,5 @@ def _refuse_units(column: Column, cells: pa.Array, distinct: pa.Array) -> None:
         )
 
 
-def _has(cells: pa.Array, mark: str) -> bool:
+def _has(cells: pa.ChunkedArray, mark: str) -> bool:
     return bool(pc.any(pc.match_substring(cells, mark)).as_py())

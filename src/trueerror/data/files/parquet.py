@@ -9,10 +9,11 @@ import pyarrow as pa
 from trueerror.data.files import limits
 from trueerror.data.files.grid import Column
 from trueerror.data.files.meaning import Reading
+from trueerror.data.files.source import Bytes
 from trueerror.errors import InputError
 
 
-def read(data: bytes, choose: Callable[[list[str]], list[str]], reading: Reading) -> pd.DataFrame:
+def read(data: Bytes, choose: Callable[[list[str]], list[str]], reading: Reading) -> pd.DataFrame:
     import pyarrow.parquet
 
     try:
@@ -46,7 +47,7 @@ def _convert(name: str, values: pa.ChunkedArray, reading: Reading) -> pd.Series:
         return values.to_pandas(date_as_object=False)
     if pa.types.is_signed_integer(kind) and not values.null_count:
         return values.cast(pa.int64()).to_pandas()
-    cells = values.cast(pa.string()).combine_chunks()
+    cells = values.cast(pa.string())
     is_text = kind in (pa.string(), pa.large_string(), pa.string_view())
     if is_text and name != reading.time:
         return cells.to_pandas()

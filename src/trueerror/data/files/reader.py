@@ -61,7 +61,7 @@ def read(
     reading = Reading(time, frozenset(text), Marks(decimal), date_order)
     try:
         data = source.load(path)
-        if data.startswith(b"PK\x03\x04"):
+        if data[:4] == b"PK\x03\x04":
             grid = workbook.split(data, sheet, options)
         elif sheet is not None:
             raise InputError(f"{str(path)!r} is not an xlsx workbook, so it has no sheets.")
@@ -111,8 +111,7 @@ def _interpret(
     places = dict(named)
 
     def values(name: str) -> pd.Series:
-        cells = grid.columns[places[name]].combine_chunks()
-        return reading.of(Column(name, cells, grid.lines, grid.unit))
+        return reading.of(Column(name, grid.columns[places[name]], grid.lines, grid.unit))
 
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
         each = pool.map if len(grid.lines) > _ROWS_WORTH_THREADS else map

@@ -2,20 +2,31 @@
 
 import gzip
 import io
+import mmap
 import re
 import sys
 import zlib
 from pathlib import Path
 
+import numpy as np
+
 from trueerror.data.files import limits
 from trueerror.errors import InputError
 
+Bytes = bytes | mmap.mmap
+
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _BLOCK = 1 << 24
-_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1e]")
+_CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a\x1c-\x1e]")
+_NOT_TEXT = (
+    "The file is not text in UTF-8, UTF-16 or Windows-1252, an xlsx workbook or Parquet. "
+    "Save it as one of those."
+)
 
 
-def load(path: str | Path) -> bytes:
+def load(path: str | Path) -> Bytes:
     """The content of a file or of standard input, unpacked if it is gzip."""
+    data: Bytes
     try:
         if str(path) == "-":
             data = _drain(sys.stdin.buffer)  # type: ignore[arg-type]
@@ -24,7 +35,10 @@ def load(path: str | Path) -> bytes:
             size = file.stat().st_size
             limits.check(size, limits.BYTES, "bytes")
             with file.open("rb") as stream:
-                data = stream.read() if size else _drain(stream)  # a pipe has no size
+                if size > _BLOCK:
+                    data = mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
+                else:
+                    data = _drain(stream)
         return _drain(gzip.GzipFile(fileobj=io.BytesIO(data))) if data[:2] == b"\x1f\x8b" else data
     except FileNotFoundError:
         raise InputError(f"There is no file {str(path)!r}.") from None
@@ -41,15 +55,20 @@ def _drain(stream: io.BufferedIOBase) -> bytes:
     return content.getvalue()
 
 
-def as_utf8(data: bytes) -> bytes:
+def as_utf8(data: Bytes) -> Bytes:
+    if np.frombuffer(data, np.uint8).max(initial=0) > 127:  # ASCII is UTF-8 as it stands
+        data = _decode(bytes(data)).encode()
+    start = data[:4096]
+    if len(_CONTROL.findall(start)) > 1 + len(start) // 20:
+        raise InputError(_NOT_TEXT)
+    return data
+
+
+def _decode(data: bytes) -> str:
     from charset_normalizer import from_bytes
 
-    match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    text = str(match)
-    start = text[:4096]
-    if match is None or len(_CONTROL.findall(start)) > 1 + len(start) // 20:
-        raise InputError(
-            "The file is not text in UTF-8, UTF-16 or Windows-1252, an xlsx workbook or Parquet. "
-            "Save it as one of those."
-        )
-    return text.encode()
+    # Tables do not read like prose, so score next to nothing: the first encoding that fits wins.
+    match = from_bytes(data, cp_isolation=_ENCODINGS, steps=1, chunk_size=1, threshold=10).best()
+    if match is None:
+        raise InputError(_NOT_TEXT)
+    return str(match)

@@ -4,9 +4,10 @@ import re
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyarrow.compute as pc
 
-from trueerror.data.files.grid import SPACES, Grid, filled, first, trim
+from trueerror.data.files.grid import SPACES, Grid, filled, first, raw, trim
 from trueerror.data.files.options import option
 from trueerror.errors import InputError
 
@@ -17,6 +18,10 @@ _SUMMARY = r"(?i)^(mean|average|overall|all|total .*|.* total):?$"
 def refuse_repeated_header(grid: Grid, skip: frozenset[int]) -> None:
     rows = None
     for place in filled(grid.header):
+        if max(grid.header[place].strip(SPACES)) >= "A" and not _may_hold_words(
+            grid.columns[place]
+        ):
+            return
         cells = grid.columns[place] if rows is None else grid.columns[place].take(rows)
         same = pc.equal(trim(cells), grid.header[place].strip(SPACES)).to_numpy()
         rows = np.flatnonzero(same) if rows is None else rows[same]
@@ -30,9 +35,11 @@ def refuse_repeated_header(grid: Grid, skip: frozenset[int]) -> None:
 
 
 def refuse_labelled_totals(grid: Grid, skip: frozenset[int]) -> None:
-    labels = trim(grid.columns[filled(grid.header)[0]])
-    if (row := first(pc.match_substring_regex(labels, _TOTAL))) >= 0:
-        raise _totals(grid, row, skip)
+    labels = grid.columns[filled(grid.header)[0]]
+    if _may_hold_words(labels):
+        row = first(pc.match_substring_regex(trim(labels), _TOTAL))
+        if row >= 0:
+            raise _totals(grid, row, skip)
     last = [column[-1].as_py().strip(SPACES) for column in grid.columns]
     leading = filled(last)[0]
     for place, cell in enumerate(last):
@@ -40,6 +47,11 @@ def refuse_labelled_totals(grid: Grid, skip: frozenset[int]) -> None:
         # A label that other rows share is a level.
         if is_label and first(pc.equal(trim(grid.columns[place]), cell)) == len(grid.lines) - 1:
             raise _totals(grid, -1, skip)
+
+
+def _may_hold_words(cells: pa.ChunkedArray) -> bool:
+    """A quick look at the bytes, which spares a search through a column of numbers."""
+    return any(raw(chunk).max(initial=0) >= ord("A") for chunk in cells.chunks)
 
 
 def refuse_sums(grid: Grid, frame: pd.DataFrame, skip: frozenset[int]) -> None:

@@ -10,10 +10,11 @@ from trueerror.data.files import limits
 from trueerror.data.files.grid import Grid, Row, filled, gather
 from trueerror.data.files.header import find_header, opening
 from trueerror.data.files.options import Options, option
+from trueerror.data.files.source import Bytes
 from trueerror.errors import InputError, listing, unknown
 
 
-def split(data: bytes, sheet: str | int | None, options: Options) -> Grid:
+def split(data: Bytes, sheet: str | int | None, options: Options) -> Grid:
     import openpyxl
 
     try:
