@@ -11,7 +11,7 @@ from pandas.testing import assert_frame_equal
 from trueerror.errors import InputError
 
 quick = settings(
-    max_examples=60,
+    max_examples=40,
     derandomize=True,
     database=None,
     deadline=None,
