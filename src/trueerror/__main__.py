@@ -1,0 +1,3 @@
+from trueerror.cli.app import main
+
+main()

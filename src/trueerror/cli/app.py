@@ -1,0 +1,34 @@
+"""The `trueerror` command."""
+
+import io
+import sys
+from typing import Annotated
+
+import typer
+
+import trueerror as te
+from trueerror.cli import studies
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.add_typer(studies.app)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(te.__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """How wrong your model will be on new data, with an interval that covers."""
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # for terminals that have no ² or ×
+    app(prog_name="trueerror")

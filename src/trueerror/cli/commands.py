@@ -1,0 +1,55 @@
+"""Lets commands share groups of options, and turns our errors into messages and exit codes."""
+
+import functools
+import inspect
+import sys
+from collections.abc import Callable
+from dataclasses import fields, is_dataclass
+from typing import Any
+
+import typer
+
+from trueerror.errors import Error, InputError
+
+
+def command(app: typer.Typer, name: str | None = None) -> Callable[[Callable[..., None]], None]:
+    """Registers a function. A parameter whose type is a dataclass becomes that class's options."""
+
+    def register(function: Callable[..., None]) -> None:
+        parameters = inspect.signature(function).parameters
+        groups: dict[str, Any] = {
+            n: p.annotation for n, p in parameters.items() if is_dataclass(p.annotation)
+        }
+        flat = [
+            each.replace(kind=inspect.Parameter.KEYWORD_ONLY)
+            for key, parameter in parameters.items()
+            for each in (
+                inspect.signature(groups[key]).parameters.values() if key in groups else [parameter]
+            )
+        ]
+
+        @functools.wraps(function)
+        def run(**given: Any) -> None:
+            try:
+                for key, group in groups.items():
+                    given[key] = group(
+                        **{field.name: given.pop(field.name) for field in fields(group)}
+                    )
+                function(**given)
+            except Error as error:
+                _fail(str(error), 2 if isinstance(error, InputError) else 1)
+            except MemoryError:
+                _fail("There is not enough memory for these data and this model.", 2)
+
+        vars(run)["__signature__"] = inspect.Signature(flat)
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in flat}
+        app.command(name)(run)
+
+    return register
+
+
+def _fail(message: str, code: int) -> None:
+    from trueerror.display.terminal import inert
+
+    print(f"Error: {inert(message)}", file=sys.stderr)
+    raise typer.Exit(code)

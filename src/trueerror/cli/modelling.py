@@ -1,0 +1,85 @@
+"""From the command line's words to models, and to the columns that they need."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from trueerror.cli.options import Reading, Sampling, option
+from trueerror.errors import InputError, unknown
+
+_MODELS = "linear, ridge, lasso, tree, forest, boosting, knn or module:name"
+_SELECTIONS = ("stepwise", "backward", "forward", "both", "screen", "best_subset")
+
+
+@dataclass(frozen=True)
+class Modelling:
+    target: Annotated[str | None, option("Model", "The column to predict, with no formula.")] = None
+    model: Annotated[list[str] | None, option("Model", f"With --target: {_MODELS}.")] = None
+    drop: Annotated[list[str] | None, option("Model", "A column to leave out. Repeatable.")] = None
+    family: Annotated[str | None, option("Model", "gaussian, binomial, poisson or gamma.")] = None
+    link: Annotated[str | None, option("Model", "logit or probit; log or inverse.")] = None
+    offset: Annotated[str | None, option("Model", "An expression such as 'log(holders)'.")] = None
+    ridge: Annotated[float, option("Model", "The penalty on standardised coefficients.")] = 0.0
+    select: Annotated[str | None, option("Model", f"{', '.join(_SELECTIONS)}.")] = None
+    criterion: Annotated[
+        str | None, option("Model", "For --select: aic, aicc, bic, adjusted_r2 or cp.")
+    ] = None
+
+    def load(self, path: str, formulas: Sequence[str], reading: Reading, sampling: Sampling) -> Any:
+        """The columns of the file that the models use, so that a fault in another stops nothing."""
+        from trueerror.data.formulas.expression import parse_expression
+        from trueerror.data.formulas.formula import parse_formula
+
+        if bool(formulas) == (self.target is not None) or (formulas and self.model):
+            raise InputError("Give either a formula such as 'y ~ a + b', or --target with --model.")
+        parsed = [parse_formula(formula) for formula in formulas]
+        named = [name for formula in parsed for name in formula.columns] + sampling.columns
+        named += [] if self.offset is None else parse_expression(self.offset).columns
+        named += [] if self.target is None else [self.target]
+        takes_all = not parsed or any(formula.has_dot for formula in parsed)
+
+        def used(header: Sequence[str]) -> list[str]:
+            for name in self.drop or ():
+                if name not in header:
+                    raise unknown("column", name, header)
+                if name in named:
+                    raise InputError(f"Column {name!r} is both dropped and used.")
+            rest = [name for name in header if name not in (self.drop or ())] if takes_all else []
+            return list(dict.fromkeys([*rest, *named]))
+
+        identifiers = (
+            [] if sampling.group is None or named.count(sampling.group) > 1 else [sampling.group]
+        )
+        return reading.read(path, used, sampling.time, identifiers)
+
+    def models(self, formulas: Sequence[str], data: Any, sampling: Sampling) -> dict[str, Any]:
+        """The models by name."""
+        if formulas:
+            return {formula: self.linear(formula) for formula in formulas}
+        from trueerror.cli.built_in import named_model
+
+        return {name: named_model(name, self, data, sampling) for name in self.model or ["linear"]}
+
+    def one(self, formula: str | None, data: Any, sampling: Sampling) -> Any:
+        models = self.models([formula] if formula else [], data, sampling)
+        if len(models) > 1:
+            raise InputError("This command takes one --model. For several, use compare.")
+        return next(iter(models.values()))
+
+    def linear(self, formula: str | None, family: str = "gaussian") -> Any:
+        import trueerror as te
+
+        model = te.linear(formula, self.family or family, self.link, self.offset, self.ridge)
+        criterion: Any = {} if self.criterion is None else {"criterion": self.criterion}
+        if criterion and self.select in (None, "screen"):
+            raise InputError("--criterion goes with a stepwise or best-subset --select.")
+        match self.select and self.select.replace("-", "_"):
+            case None:
+                return model
+            case "screen":
+                return te.screen(model)
+            case "best_subset":
+                return te.best_subset(model, **criterion)
+            case "stepwise" | "backward" | "forward" | "both" as way:
+                return te.stepwise(model, way.replace("stepwise", "backward"), **criterion)
+        raise unknown("way to select", self.select, _SELECTIONS)

@@ -1,0 +1,120 @@
+"""The groups of options that commands share. Heavy libraries load only when a command runs."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from trueerror.errors import InputError
+
+if TYPE_CHECKING:
+    from trueerror.results.result import Result
+
+File = Annotated[str, Argument(help="A CSV, TSV, xlsx or Parquet file, or - for standard input.")]
+
+
+def option(panel: str, help: str, *names: str, **more: Any) -> Any:
+    return Option(*names, help=help, rich_help_panel=panel, **more)
+
+
+@dataclass(frozen=True)
+class Reading:
+    sheet: Annotated[str | None, option("File", "The worksheet.")] = None
+    delimiter: Annotated[str | None, option("File", "What parts the cells.")] = None
+    decimal: Annotated[str | None, option("File", "The decimal mark: . or ,")] = None
+    date_order: Annotated[str | None, option("File", "dmy or mdy.")] = None
+    header: Annotated[int | None, option("File", "The line that names the columns.")] = None
+    skip: Annotated[str, option("File", "Lines to leave out, such as 5,9.", show_default=False)] = (
+        ""
+    )
+    keep_totals: Annotated[
+        bool, option("File", "Keep a last row that looks like totals.", "--keep-totals")
+    ] = False
+    text: Annotated[list[str] | None, option("File", "A column to keep as text. Repeatable.")] = (
+        None
+    )
+
+    def read(
+        self, path: str, columns: Any = None, time: str | None = None, text: Sequence[str] = ()
+    ) -> Any:
+        from trueerror.data.files import read
+
+        lines = self.skip.replace(",", " ").split()
+        if not all(line.isdecimal() for line in lines):
+            raise InputError(f"--skip takes line numbers, such as 5,9; not {self.skip!r}.")
+        given = {
+            **vars(self),
+            "skip": [int(line) for line in lines],
+            "text": [*(self.text or ()), *text],
+        }
+        return read(path, columns=columns, time=time, **given)
+
+
+@dataclass(frozen=True)
+class Sampling:
+    group: Annotated[
+        str | None, option("Rows", "A column whose groups stay on one side of a split.")
+    ] = None
+    time: Annotated[str | None, option("Rows", "A column that orders the rows in time.")] = None
+    weights: Annotated[
+        str | None, option("Rows", "A column of weights, for the fit and the score.")
+    ] = None
+    positive: Annotated[str | None, option("Rows", "The label of the event.")] = None
+    seed: Annotated[int, option("Work", "The seed of all that is random.")] = 0
+    level: Annotated[float, option("Work", "The level of the intervals.")] = 0.95
+
+    @property
+    def columns(self) -> list[str]:
+        return [name for name in (self.group, self.time, self.weights) if name is not None]
+
+    @property
+    def keywords(self) -> Any:
+        return vars(self)
+
+
+@dataclass(frozen=True)
+class Work:
+    effort: Annotated[
+        str, option("Work", "How many fits to spend: quick, standard or thorough.")
+    ] = "standard"
+    jobs: Annotated[
+        int | None, option("Work", "Worker processes; -1 for all cores.", "--jobs", "--n-jobs")
+    ] = None
+    scheduler: Annotated[
+        str | None, option("Work", "A Dask scheduler's address.", metavar="ADDRESS")
+    ] = None
+
+    @contextmanager
+    def keywords(self, sampling: Sampling) -> Iterator[Any]:
+        """The verbs' keywords, valid while any cluster is connected."""
+        from trueerror.models.parallel import cluster
+
+        with cluster(self.scheduler):
+            yield {**sampling.keywords, "effort": self.effort, "n_jobs": self.jobs}
+
+
+@dataclass(frozen=True)
+class Output:
+    json: Annotated[bool, option("Output", "Print the result as JSON alone.", "--json")] = False
+    report: Annotated[Path | None, option("Output", "Save as .html, .md, .json, .csv or .png.")] = (
+        None
+    )
+
+    def check(self, *sources: str) -> None:
+        """Refuses a bad destination before the work, not after."""
+        from trueerror.display.save import check_destination
+
+        if self.report is not None:
+            check_destination(
+                self.report, ["/dev/stdin" if name == "-" else name for name in sources]
+            )
+
+    def show(self, result: "Result") -> None:
+        from trueerror.display import json
+
+        print(json.render(result.to_dict()).rstrip() if self.json else result)
+        if self.report is not None:
+            result.save(self.report)

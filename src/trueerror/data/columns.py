@@ -1,0 +1,154 @@
+"""Columns as numbers and factors, the two things that a formula can use."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from trueerror.data import limits
+from trueerror.data.arrays import Bools, Floats, Ints
+from trueerror.data.matrix import Matrix
+from trueerror.data.table import Table
+from trueerror.errors import InputError
+
+_NUMERIC_CONTENTS = ("integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty")
+_DATE_CONTENTS = ("datetime64", "datetime", "date")
+
+
+@dataclass(frozen=True, eq=False)
+class Factor:
+    """Codes into `levels`; -1 is missing. `declared` if the user said that it is categorical."""
+
+    codes: Ints
+    levels: tuple[Any, ...]
+    declared: bool = False
+
+    @classmethod
+    def of(cls, values: Any) -> Self:
+        try:
+            codes, levels = pd.factorize(values, sort=True)
+        except TypeError as error:
+            raise InputError(f"A column holds values that cannot be levels: {error}.") from error
+        return cls(codes, tuple(levels.tolist()), isinstance(values.dtype, pd.CategoricalDtype))
+
+    def __getitem__(self, rows: Ints) -> "Factor":
+        return Factor(self.codes[rows], self.levels, self.declared)
+
+    def labels(self) -> Any:
+        return np.array([*self.levels, None], dtype=object)[self.codes]
+
+
+Column = Floats | Factor
+
+
+def as_column(values: Any) -> Column:
+    """Numbers, booleans and dates (in days) as floats with NaN for missing; all else a factor."""
+    kind = values.dtype.kind
+    if kind in "fiub" and isinstance(values.dtype, np.dtype):
+        return np.asarray(values, dtype=float)
+    series = pd.Series(values)
+    contents = pd.api.types.infer_dtype(series)
+    if kind == "c":
+        raise InputError("A column holds complex numbers, which no model here can use.")
+    if contents == "period":
+        return as_column(series.dt.to_timestamp())
+    if kind == "M" or contents in _DATE_CONTENTS:
+        return as_column(pd.to_datetime(series, utc=True) - pd.Timestamp(0, tz="UTC"))
+    if kind == "m":
+        return as_column(series / pd.Timedelta(days=1))
+    if kind in "fiub" or contents in _NUMERIC_CONTENTS:
+        return np.asarray(series.to_numpy(dtype=float, na_value=np.nan))
+    return Factor.of(series)
+
+
+def missing(column: Column) -> Bools:
+    return column.codes < 0 if isinstance(column, Factor) else np.isnan(column)
+
+
+def require_finite(values: Floats, what: str, ids: Ints | None = None) -> None:
+    bad = np.flatnonzero(~np.isfinite(values.reshape(len(values), -1)).all(axis=1))
+    if len(bad):
+        first = bad[0] if ids is None else ids[bad[0]]
+        cause = "undefined" if np.isnan(values[bad[0]]).any() else "infinite"
+        others = f" and {len(bad) - 1:,} more" if len(bad) > 1 else ""
+        raise InputError(f"{what} is {cause} in data row {first + 1:,}{others}.")
+
+
+def refuse_mistyped(name: str, factor: Factor) -> None:
+    """Stop text that is nearly all numbers from passing as a factor with a level a number."""
+    if factor.declared or len(factor.levels) < 5:
+        return
+    numeric = pd.to_numeric(pd.Series(factor.levels, dtype=object), errors="coerce").notna()
+    if numeric.all() and len(factor.levels) > len(factor.codes) / 2:
+        problem = "numbers stored as text"
+    elif 0.8 <= numeric.mean() < 1:
+        code = int(numeric.argmin())
+        row = np.argmax(factor.codes == code) + 1
+        problem = f"numbers, but also {factor.levels[code]!r} in data row {row:,}"
+    else:
+        return
+    raise InputError(
+        f"Column {name!r} holds {problem}. Mend it, or write C({name}) if these are categories."
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Columns:
+    """The columns that one formula reads. `names` label the columns of `numbers`."""
+
+    names: list[str]
+    numbers: Matrix
+    factors: dict[str, Factor]
+
+    @classmethod
+    def read(cls, table: Table, names: Sequence[str]) -> Self:
+        if table.is_sparse:
+            limits.refuse_beyond(
+                limits.DESIGN_BYTES, 8 * table.length * len(names), "The dense data's size in bytes"
+            )
+        if not table.is_frame and table.data.dtype.kind in "fiub":
+            array = table.select(names)
+            array = np.asarray(array.toarray() if table.is_sparse else array, dtype=float)
+            return cls(list(names), Matrix([array], table.length), {})
+        columns = {name: as_column(table.column(name)) for name in names}
+        factors = {name: col for name, col in columns.items() if isinstance(col, Factor)}
+        numbers = {
+            name: col[:, None] for name, col in columns.items() if not isinstance(col, Factor)
+        }
+        return cls(list(numbers), Matrix(list(numbers.values()), table.length), factors)
+
+    @cached_property
+    def _by_name(self) -> dict[str, Column]:
+        return {**dict(zip(self.names, self.numbers.columns, strict=True)), **self.factors}
+
+    @property
+    def all_names(self) -> list[str]:
+        return [*self.names, *self.factors]
+
+    def __len__(self) -> int:
+        return self.numbers.length
+
+    def __getitem__(self, name: str) -> Column:
+        return self._by_name[name]
+
+    def take(self, rows: Ints) -> "Columns":
+        factors = {name: factor[rows] for name, factor in self.factors.items()}
+        return Columns(self.names, Matrix([self.numbers[rows]], len(rows)), factors)
+
+    def gaps(self) -> dict[str, Bools]:
+        """The missing rows of each column that has any. Refuses infinities."""
+        with np.errstate(all="ignore"):
+            # A sum is finite only if all its terms are, and BLAS adds fastest.
+            ones = np.ones(len(self))
+            sums = np.concatenate([ones[:0], *(ones @ part for part in self.numbers.parts)])
+        suspects = [self.names[position] for position in np.flatnonzero(~(np.abs(sums) < 1e150))]
+        for name in suspects:
+            values = np.asarray(self[name])
+            require_finite(np.where(np.isnan(values), 0.0, values), f"Column {name!r}")
+            if (np.abs(values) > 1e140).any():
+                raise InputError(f"Column {name!r} holds numbers too large to square. Rescale it.")
+        found = {name: missing(self[name]) for name in [*suspects, *self.factors]}
+        return {name: rows for name, rows in found.items() if rows.any()}

@@ -1,0 +1,205 @@
+"""The design matrix of a formula's terms, with what it learned from its training rows."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, reduce
+from itertools import pairwise, product
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from trueerror.data import limits
+from trueerror.data.arrays import Bools, Floats, Ints
+from trueerror.data.columns import Column, Columns, Factor, require_finite
+from trueerror.data.formulas.expression import Expression
+from trueerror.data.formulas.formula import Term, term_label
+from trueerror.data.formulas.functions import State
+from trueerror.data.matrix import Matrix
+
+
+@dataclass(eq=False)
+class Variable:
+    """An expression as the training rows defined it. A factor has `levels`, and their `shares`."""
+
+    expression: Expression
+    state: dict[int, State] = field(default_factory=dict)
+    width: int = 1
+    levels: tuple[Any, ...] = ()
+    shares: Floats | None = None
+    spans_constant: bool = False
+
+    def learn(self, columns: Columns, weights: Floats) -> Column:
+        values = self.expression.evaluate(columns, self.state)
+        if isinstance(values, Factor):
+            totals = np.bincount(values.codes, weights, len(values.levels))
+            seen = np.flatnonzero(totals)
+            what = f"The number of levels of {self.expression.label!r}"
+            limits.refuse_beyond(limits.LEVELS, len(seen), what)
+            self.levels = tuple(values.levels[code] for code in seen)
+            self.shares, self.width = totals[seen] / totals.sum(), len(seen)
+            self.spans_constant = True
+        elif values.ndim == 2:
+            self.width = values.shape[1]
+            self.spans_constant = self.width > 1 and np.allclose(values.sum(axis=1), 1, 1e-12, 0)
+        return values
+
+    def codes(self, values: Column) -> Ints:
+        """Each row's position in `levels`, or -1 for a level that training did not see."""
+        factor = values if isinstance(values, Factor) else Factor.of(values)
+        known = {level: code for code, level in enumerate(self.levels)}
+        return np.array([known.get(level, -1) for level in factor.levels], np.intp)[factor.codes]
+
+    def encode(self, values: Column, reduced: bool) -> Floats:
+        if self.shares is None:
+            return np.asarray(values).reshape(-1, self.width)[:, int(reduced) :]
+        # An unseen level is the mixture of those seen, and so gets their average effect.
+        coding = np.vstack([np.eye(self.width), self.shares])[:, int(reduced) :]
+        return np.ascontiguousarray(coding).take(self.codes(values), axis=0)
+
+    def names(self, reduced: bool) -> list[str]:
+        label = self.expression.label
+        if self.levels:
+            shown = (
+                f"{level:.15g}" if isinstance(level, float) else level for level in self.levels
+            )
+            return [f"{label}[{level}]" for level in shown][reduced:]
+        numbered = [f"{label}[{number + 1}]" for number in range(self.width)]
+        return [label] if self.width == 1 else numbered[reduced:]
+
+    def departures(self, reduced: bool, shares: Floats | None = None) -> Floats:
+        """Maps coefficients to each level's departure from the average effect, weighted by its
+        share. The sum of their squares does not depend on which level is the reference."""
+        shares = self.shares if shares is None else shares
+        if shares is None:
+            return np.eye(self.width - reduced)
+        seen = shares > 0
+        centred = np.eye(self.width) - np.outer(reduced | ~seen, shares)
+        return np.asarray(np.sqrt(shares + ~seen)[:, None] * centred[:, int(reduced) :])
+
+
+class Design:
+    """Learns from `columns`; `matrix` is theirs. The intercept is a flag, never a column."""
+
+    def __init__(
+        self, intercept: bool, terms: Sequence[Term], columns: Columns, weights: Floats, ids: Ints
+    ) -> None:
+        self.intercept = intercept
+        self.terms = tuple(terms)
+        self._plain = not columns.factors and columns.names == [
+            term[0].label if len(term) == 1 and term[0].tree is None else None for term in terms
+        ]
+        self.variables = {part.key: Variable(part) for term in terms for part in term}
+        learning = {} if self._plain else self.variables
+        values = {key: variable.learn(columns, weights) for key, variable in learning.items()}
+        self.factors = [variable for variable in learning.values() if variable.levels]
+        self.codings = list(self._codings())
+        widths = [prod(part.width - reduced for part, reduced in term) for term in self.codings]
+        limits.refuse_beyond(limits.COLUMNS, sum(widths), "The number of design columns")
+        self.spans = [slice(*ends) for ends in pairwise(np.cumsum([0, *widths]).tolist())]
+        self.width = sum(widths)
+        self.matrix = self._built(columns, values, ids)
+        self.codes = [part.codes(values[part.expression.key]) for part in self.factors]
+
+    def apply(self, columns: Columns, ids: Ints) -> tuple[Matrix, Bools]:
+        """The matrix of other rows, and which of them have a level that training did not see."""
+        needed = {} if self._plain else self.variables
+        values = {
+            key: part.expression.evaluate(columns, part.state) for key, part in needed.items()
+        }
+        unseen = np.zeros(len(columns), dtype=bool)
+        for part in self.factors:
+            unseen |= part.codes(values[part.expression.key]) < 0
+        return self._built(columns, values, ids), unseen
+
+    def _built(self, columns: Columns, values: dict[Any, Column], ids: Ints) -> Matrix:
+        if self._plain:
+            return columns.numbers
+        size = 8 * len(columns) * self.width
+        limits.refuse_beyond(limits.DESIGN_BYTES, size, "The design matrix's size in bytes")
+        for key, value in values.items():
+            expression = self.variables[key].expression
+            if expression.tree is not None and not isinstance(value, Factor):
+                require_finite(value, expression.label, ids)
+        parts = [
+            reduce(_crossed, [part.encode(values[part.expression.key], cut) for part, cut in term])
+            for term in self.codings
+        ]
+        return Matrix(parts, len(columns))
+
+    @cached_property
+    def _present(self) -> set[frozenset[Any]]:
+        return {frozenset(part.key for part in term) for term in self.terms}
+
+    def _codings(self) -> Iterator[list[tuple[Variable, bool]]]:
+        """R's rule: a factor drops its first level if the rest of its term is in the model."""
+        constant = self.intercept
+        for term in self.terms:
+            coding = []
+            for part in term:
+                variable = self.variables[part.key]
+                reduced = variable.spans_constant and self._has_margin(term, part, constant)
+                constant |= len(term) == 1 and variable.spans_constant
+                coding.append((variable, reduced))
+            yield coding
+
+    def _has_margin(self, term: Term, part: Expression, constant: bool) -> bool:
+        rest = frozenset(other.key for other in term if other.key != part.key)
+        return rest in self._present if rest else constant
+
+    @property
+    def learns(self) -> bool:
+        return any(variable.expression.learns for variable in self.variables.values())
+
+    @property
+    def is_fixed(self) -> bool:
+        """Whether the columns span the same space whichever rows they are learned from."""
+        return all(
+            part.is_affine and self._has_margin(term, part, self.intercept)
+            for term in self.terms
+            for part in term
+            if part.learns
+        )
+
+    @property
+    def labels(self) -> list[str]:
+        return [term_label(term) for term in self.terms]
+
+    @property
+    def names(self) -> list[str]:
+        return [
+            ":".join(parts)
+            for term in self.codings
+            for parts in product(*(part.names(reduced) for part, reduced in term))
+        ]
+
+    def departures(self) -> Iterator[tuple[slice, Floats]]:
+        """For each term, its columns and the size of its effects, as in `Variable.departures`."""
+        for span, term in zip(self.spans, self.codings, strict=True):
+            yield span, reduce(_kronecker, [part.departures(reduced) for part, reduced in term])
+
+    def ties(self, weights: Floats) -> Floats:
+        """Rows C such that Cβ = 0 gives the average effect to levels that have no weight."""
+        ties = [np.empty((0, self.width))]
+        for factor, codes in zip(self.factors, self.codes, strict=True):
+            shares = np.bincount(codes, weights, factor.width) / weights.sum()
+            for span, term in zip(self.spans, self.codings, strict=True):
+                if shares.all() or factor not in [part for part, _ in term]:
+                    continue
+                maps = [
+                    part.departures(cut, shares)[shares == 0]
+                    if part is factor
+                    else np.eye(part.width - cut)
+                    for part, cut in term
+                ]
+                tie = reduce(_kronecker, maps)
+                ties.append(np.pad(tie, ((0, 0), (span.start, self.width - span.stop))))
+        return np.vstack(ties)
+
+
+def _kronecker(left: Floats, right: Floats) -> Floats:
+    return np.kron(left, right)
+
+
+def _crossed(left: Floats, right: Floats) -> Floats:
+    return (left[:, :, None] * right[:, None, :]).reshape(len(left), -1)

@@ -1,0 +1,182 @@
+"""One variable of a formula, such as `log(x + 1)`.
+
+Python's parser reads it, but Python never runs it: the tree is walked here, and whatever is not
+arithmetic on columns or a listed function is refused.
+"""
+
+import ast
+import re
+from collections.abc import Callable
+from functools import lru_cache, reduce
+from typing import Any
+
+import numpy as np
+
+from trueerror.data import limits
+from trueerror.data.columns import Column, Columns, Factor
+from trueerror.data.formulas.functions import AFFINE, LEARNED, PLAIN, SYNONYMS, State
+from trueerror.errors import InputError, unknown
+
+NAME = r"(?:[^\W\d]|\.(?=[^\W\d]))[\w.]*"
+TOKEN = re.compile(
+    rf"""(?P<quoted>`[^`]+`) | (?P<text>"[^"]*"|'[^']*')
+    | (?P<number>(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?(?![\w.]))
+    | (?P<function>{NAME}(?=\s*\()) | (?P<keyword>{NAME}(?=\s*=(?!=))) | (?P<name>{NAME}|\d[\w.]*)
+    | (?P<symbol>\*\*|%in%|!=|\S)""",
+    re.VERBOSE,
+)
+_WORDS = ("and", "or", "not", "in")
+_CONSTANTS = {"True": "True", "TRUE": "True", "False": "False", "FALSE": "False"}
+# As in R, & and | bind more loosely than comparisons.
+_SYMBOLS = {"^": "**", "&": "and", "|": "or", "!": "not", "%in%": "in"}
+_OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
+    ast.Add: np.add,
+    ast.Sub: np.subtract,
+    ast.Mult: np.multiply,
+    ast.Div: np.divide,
+    ast.FloorDiv: np.floor_divide,
+    ast.Mod: np.mod,
+    ast.Pow: np.float_power,
+    ast.USub: np.negative,
+    ast.UAdd: np.positive,
+    ast.Not: np.logical_not,
+    ast.And: np.logical_and,
+    ast.Or: np.logical_or,
+    ast.Lt: np.less,
+    ast.LtE: np.less_equal,
+    ast.Gt: np.greater,
+    ast.GtE: np.greater_equal,
+    ast.Eq: np.equal,
+    ast.NotEq: np.not_equal,
+    ast.In: np.isin,
+    ast.NotIn: lambda values, among: np.isin(values, among, invert=True),
+}
+_SYNTAX = (
+    *(ast.Name, ast.Constant, ast.Call, ast.keyword, ast.List, ast.Tuple, ast.Load),
+    *(ast.BinOp, ast.UnaryOp, ast.BoolOp, ast.Compare, *_OPERATORS),
+)
+_FUNCTIONS = (*PLAIN, *LEARNED, "C", "c")
+
+
+class Expression:
+    """`tree` is None for a bare column. In a tree, the name `_0` stands for `columns[0]`."""
+
+    def __init__(self, label: str, columns: tuple[str, ...], tree: ast.expr | None = None) -> None:
+        self.label = label
+        self.columns = columns
+        self.tree = tree
+        calls = [] if tree is None else [_called(node) for node in ast.walk(tree)]
+        learned = [name for name in calls if name in LEARNED]
+        self.function = _called(tree)
+        self.learns = bool(learned)
+        self.is_affine = learned == [self.function] and self.function in AFFINE
+        self.key = (columns, "" if tree is None else ast.dump(tree))
+
+    def evaluate(self, columns: Columns, state: dict[int, State]) -> Column:
+        """The values on these rows. What is learned goes into `state`, unless it is there."""
+        if self.tree is None:
+            return columns[self.columns[0]]
+        try:
+            with np.errstate(all="ignore"):
+                value = self._value(self.tree, columns, state)
+                if isinstance(value, Factor):
+                    return value
+                value = np.asarray(value)
+                if value.shape[:1] != (len(columns),):
+                    raise ValueError("it does not give one value a row")
+                return Factor.of(value) if value.dtype.kind in "UO" else value.astype(float)
+        except (TypeError, ValueError, ArithmeticError) as error:
+            text = [name for name in self.columns if name in columns.factors]
+            typed = isinstance(error, TypeError) and text
+            cause = f"column {text[0]!r} holds text, not numbers" if typed else str(error)
+            raise InputError(f"Cannot compute {self.label}: {cause.rstrip('.')}.") from error
+
+    def _value(self, node: ast.expr, columns: Columns, state: dict[int, State]) -> Any:
+        def of(child: ast.expr) -> Any:
+            value = self._value(child, columns, state)
+            return value.labels() if isinstance(value, Factor) else value
+
+        def number(child: ast.expr) -> Any:
+            value = np.asarray(of(child))
+            if value.dtype.kind in "UO":
+                raise TypeError("text is not a number")
+            return value.astype(float)
+
+        match node:
+            case ast.Constant(value):
+                return value
+            case ast.Name(alias):
+                return columns[self.columns[int(alias[1:])]]
+            case ast.List(items) | ast.Tuple(items) | ast.Call(ast.Name("c"), items):
+                return [of(item) for item in items]
+            case ast.BinOp(left, operator, right):
+                return _OPERATORS[type(operator)](number(left), number(right))
+            case ast.UnaryOp(operator, operand):
+                return _OPERATORS[type(operator)](number(operand))
+            case ast.BoolOp(operator, operands):
+                return reduce(_OPERATORS[type(operator)], map(number, operands))
+            case ast.Compare(left, operators, others):
+                sides = [of(side) for side in (left, *others)]
+                pairs = zip(operators, sides, sides[1:], strict=False)
+                return reduce(np.logical_and, (_OPERATORS[type(op)](a, b) for op, a, b in pairs))
+            case ast.Call(ast.Name("C"), [argument], []):
+                value = self._value(argument, columns, state)
+                return value if isinstance(value, Factor) else Factor.of(np.asarray(value))
+            case ast.Call(ast.Name(name), [first, *rest], keywords) if name != "C":
+                options = {str(keyword.arg): of(keyword.value) for keyword in keywords}
+                arguments = [number(first), *map(of, rest)]
+                if name in PLAIN:
+                    return PLAIN[name](*arguments, **options)
+                return LEARNED[name](state.setdefault(node.col_offset, {}), *arguments, **options)
+        raise ValueError(f"{_called(node)}() has the wrong number of arguments")
+
+
+def _called(node: ast.AST | None) -> str | None:
+    return node.func.id if isinstance(node, ast.Call) and isinstance(node.func, ast.Name) else None
+
+
+def column(name: str) -> Expression:
+    return Expression(name, (name,))
+
+
+@lru_cache(maxsize=4096)
+def parse_expression(text: str) -> Expression:
+    names: dict[str, int] = {}
+    tokens = list(TOKEN.finditer(text))
+    limits.refuse_beyond(limits.EXPRESSION_PARTS, len(tokens), "The length of one expression")
+    code = " ".join(_as_python(str(token.lastgroup), token.group(), names) for token in tokens)
+    try:
+        tree = ast.parse(code, mode="eval").body
+    except (SyntaxError, ValueError) as error:
+        raise InputError(
+            f"Cannot read {text.strip()!r}. Put backticks round a name with spaces or symbols."
+        ) from error
+    for node in ast.walk(tree):
+        if not isinstance(node, _SYNTAX) or (
+            isinstance(node, ast.Call) and _called(node) not in _FUNCTIONS
+        ):
+            raise InputError(
+                f"{text.strip()!r} is not allowed: a formula holds only columns, numbers, "
+                "arithmetic, comparisons and the listed functions."
+            )
+    if isinstance(tree, ast.Name):
+        return column(next(iter(names)))
+    return Expression(text.strip(), tuple(names), tree)
+
+
+def _as_python(kind: str, token: str, names: dict[str, int]) -> str:
+    if kind == "symbol":
+        return _SYMBOLS.get(token, token)
+    if kind == "text":
+        return repr(token[1:-1])
+    if token in _WORDS or kind in ("number", "keyword"):
+        return token
+    if kind == "function":
+        name = token.removeprefix("np.").removeprefix("numpy.")
+        name = SYNONYMS.get(name, name)
+        if name not in _FUNCTIONS:
+            raise unknown("formula function", token, _FUNCTIONS)
+        return name
+    if token in _CONSTANTS:
+        return _CONSTANTS[token]
+    return f"_{names.setdefault(token.strip('`'), len(names))}"

@@ -1,0 +1,42 @@
+"""A formula's right-hand side with the rows that it reads."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from trueerror.data.arrays import Floats, Ints
+from trueerror.data.columns import Columns, Factor, require_finite
+from trueerror.data.formulas.expression import Expression
+from trueerror.data.formulas.formula import Term
+from trueerror.errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class Predictors:
+    columns: Columns
+    intercept: bool
+    terms: tuple[Term, ...]
+    offsets: tuple[Expression, ...]
+
+    def take(self, rows: Ints) -> "Predictors":
+        return replace(self, columns=self.columns.take(rows))
+
+    def keeping(self, positions: Sequence[int] | Ints) -> "Predictors":
+        return replace(self, terms=tuple(self.terms[position] for position in positions))
+
+
+def columns_of(terms: Sequence[Term], offsets: Sequence[Expression] = ()) -> list[str]:
+    parts = (part for term in (*terms, offsets) for part in term)
+    return list(dict.fromkeys(name for part in parts for name in part.columns))
+
+
+def total_offset(offsets: Sequence[Expression], columns: Columns, ids: Ints) -> Floats | None:
+    total = None
+    for offset in offsets:
+        values = offset.evaluate(columns, {})
+        if isinstance(values, Factor) or values.ndim != 1 or offset.learns:
+            raise InputError(f"The offset {offset.label} must be one number a row, from that row.")
+        require_finite(values, f"The offset {offset.label}", ids)
+        total = np.add(values, 0 if total is None else total)
+    return total

@@ -1,0 +1,206 @@
+"""Validated rows: what every model, method and metric works on."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from trueerror.data.arrays import Bools, Floats, Ints, renumber, stable_order
+from trueerror.data.columns import Factor, as_column, missing, require_finite
+from trueerror.data.formulas.predictors import Predictors
+from trueerror.data.settings import Settings
+from trueerror.data.table import Table, is_name
+from trueerror.data.target import Target
+from trueerror.errors import Caution, InputError, listing
+
+_ROWS_NAMED = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """A verb's input as it came. `needs_labels` if a metric reads a classifier's own labels."""
+
+    table: Table
+    target: Any
+    settings: Settings
+    needs_labels: bool = True
+
+    def predictors(self, *besides: str) -> list[str]:
+        """All columns that have no other part to play."""
+        roles = (self.target, self.settings.group, self.settings.time, self.settings.weights)
+        taken = {str(role) for role in roles if is_name(role)}.union(besides)
+        return [name for name in self.table.names if name not in taken]
+
+    @cached_property
+    def predictor_set(self) -> set[str]:
+        return set(self.predictors())
+
+    def target_values(self) -> tuple[str, Any]:
+        if self.target is None:
+            raise InputError("Name the target: pass a column's name or an array after the data.")
+        name = self.target if is_name(self.target) else getattr(self.target, "name", None)
+        return "y" if name in (None, "") else str(name), self.table.vector(self.target, "target")
+
+    def usable(self, gaps: Mapping[str, Bools]) -> tuple[Ints, list[Caution]]:
+        """The rows with no gap and some weight, in time order if there is a time, and cautions
+        that count the others."""
+        keep = np.ones(self.table.length, dtype=bool)
+        cautions = []
+        gaps = {name: rows for name, rows in gaps.items() if rows.any()}
+        for rows in gaps.values():
+            keep &= ~rows
+        if gaps:
+            cautions.append(dropped("missing_rows", ~keep, f"no value of {listing(gaps)}", gaps))
+        if self._weights is not None and (absent := keep & (self._weights == 0)).any():
+            cautions.append(dropped("zero_weights", absent, "a weight of zero"))
+            keep &= ~absent
+        if keep.sum() < 2:
+            reasons = " ".join(caution.message for caution in cautions)
+            raise InputError(f"Too few rows: {keep.sum()} can be used. {reasons}".strip())
+        ids = np.flatnonzero(keep)
+        times = self._codes("time", ids)
+        return ids if times is None else ids[stable_order(times)], cautions
+
+    def is_whole(self, ids: Ints) -> bool:
+        """Whether these usable rows are the table as it stands."""
+        return len(ids) == self.table.length and self.settings.time is None
+
+    def sample(
+        self, x: Any, y: Floats, target: Target, ids: Ints, cautions: Sequence[Caution]
+    ) -> "Sample":
+        """The rows `ids`, whose predictors and targets are `x` and `y`."""
+        require_finite(y, f"The target {target.name!r}", ids)
+        if y.min() == y.max():
+            value = target.classes[int(y[0])] if target.classes else f"{y[0]:g}"
+            raise InputError(
+                f"The target {target.name!r} is constant ({value}), so there is nothing to predict."
+            )
+        if not 1e-70 < np.ptp(y) < 1e70:
+            raise InputError(f"The target {target.name!r} is too large or small. Rescale it.")
+        weights = None if self._weights is None else self._weights[ids]
+        if weights is not None:
+            require_finite(weights, "The weight", ids)
+        groups, times = self._codes("group", ids), self._codes("time", ids)
+        return Sample(x, y, target, ids, self, weights, groups, times, tuple(cautions))
+
+    @cached_property
+    def _weights(self) -> Floats | None:
+        if self.settings.weights is None:
+            return None
+        weights = as_column(self.table.vector(self.settings.weights, "weights"))
+        if isinstance(weights, Factor):
+            raise InputError(f"The weights must be numbers, not {listing(weights.levels[:3])}.")
+        if (weights < 0).any():
+            row = np.argmax(weights < 0)
+            raise InputError(
+                f"Weights cannot be negative: data row {row + 1:,} has {weights[row]:g}."
+            )
+        return weights
+
+    def _codes(self, role: str, ids: Ints) -> Ints | None:
+        given = getattr(self.settings, role)
+        if given is None:
+            return None
+        values = self.table.vector(given, role)
+        factor = Factor.of(_moments(values) if role == "time" else values)[ids]
+        if missing(factor).any():
+            row = ids[np.argmax(missing(factor))] + 1
+            raise InputError(f"The {role} is missing in data row {row:,}. Fill it or drop the row.")
+        codes = renumber(factor.codes)
+        if not codes.any():
+            raise InputError(f"All rows have the same {role}, so they cannot be split by it.")
+        return codes
+
+
+def _moments(values: Any) -> Any:
+    """Times in a form that sorts by time. Text would sort by alphabet."""
+    if values.dtype.kind in "fiuMm" or getattr(values.dtype, "ordered", False):
+        return values
+    column = as_column(values)
+    if not isinstance(column, Factor):
+        return column
+    dates = pd.to_datetime(pd.Series(column.labels()), format="ISO8601", utc=True, errors="coerce")
+    unread = dates.isna().to_numpy() & ~missing(column)
+    if unread.any():
+        raise InputError(
+            f"The time {column.labels()[unread][0]!r} is neither a number nor a date such as "
+            "2024-03-31. Convert the column, or read the file with te.read(path, time=...)."
+        )
+    return dates
+
+
+def dropped(code: str, rows: Bools, reason: str, columns: Iterable[str] = ()) -> Caution:
+    message = f"Left out {rows.sum():,} of {len(rows):,} rows with {reason}."
+    return Caution(code, message, columns=tuple(columns), rows=some_rows(np.flatnonzero(rows)))
+
+
+def some_rows(ids: Ints) -> tuple[int, ...]:
+    """As many rows as a caution names."""
+    return tuple(ids[:_ROWS_NAMED].tolist())
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """`x` is whatever its model reads. `ids` are positions in the input, and repeat in a resample.
+
+    `groups` and `times` are codes from 0, the times in order. The rows of one group never part.
+    """
+
+    x: Any
+    y: Floats
+    target: Target
+    ids: Ints
+    source: Source = field(repr=False)
+    weights: Floats | None = None
+    groups: Ints | None = None
+    times: Ints | None = None
+    cautions: tuple[Caution, ...] = ()
+    offset: Floats | None = None
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    @property
+    def settings(self) -> Settings:
+        return self.source.settings
+
+    @cached_property
+    def mass(self) -> Floats:
+        """The weights, or ones."""
+        return np.ones(len(self)) if self.weights is None else self.weights
+
+    @property
+    def units(self) -> int:
+        """How many independent rows or groups there are."""
+        return len(self) if self.groups is None else int(self.groups.max()) + 1
+
+    @property
+    def labels(self) -> Any:
+        """The target as the user wrote it."""
+        classes = self.target.classes
+        return np.asarray(classes)[self.y.astype(int)] if classes else self.y
+
+    def take(self, rows: Ints) -> "Sample":
+        """These rows. Copies of a row become a group, so that inner splits keep them together."""
+        groups = None if self.groups is None else self.groups[rows]
+        if groups is None and np.bincount(rows).max() > 1:
+            groups = rows
+        return replace(
+            self,
+            x=take_rows(self.x, rows),
+            y=self.y[rows],
+            ids=self.ids[rows],
+            weights=None if self.weights is None else self.weights[rows],
+            offset=None if self.offset is None else self.offset[rows],
+            groups=None if groups is None else renumber(groups),
+            times=None if self.times is None else renumber(self.times[rows]),
+        )
+
+
+def take_rows(x: Any, rows: Ints) -> Any:
+    if isinstance(x, tuple):
+        return tuple(part.take(rows) for part in x)
+    return x.take(rows) if isinstance(x, Predictors | pd.DataFrame) else x[rows]

@@ -1,0 +1,75 @@
+"""The keywords that all verbs share, and checks of plain arguments."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, fields
+from numbers import Integral, Real
+from typing import Any, Self, TypedDict
+
+import numpy as np
+
+from trueerror.errors import InputError, unknown
+
+
+class Options(TypedDict, total=False):
+    group: Any
+    time: Any
+    weights: Any
+    positive: Any
+    seed: int
+    level: float
+    effort: str
+    n_jobs: int | None
+    progress: bool | None
+
+
+@dataclass(frozen=True, eq=False)
+class Settings:
+    group: Any = None
+    time: Any = None
+    weights: Any = None
+    positive: Any = None
+    seed: int = 0
+    level: float = 0.95
+    effort: str = "standard"
+    n_jobs: int | None = None
+    progress: bool | None = None
+
+    def __post_init__(self) -> None:
+        require_count("seed", self.seed, least=0)
+        require_share("level", self.level)
+        require_choice("effort", self.effort, ("quick", "standard", "thorough"))
+        if self.n_jobs is not None and (not isinstance(self.n_jobs, Integral) or not self.n_jobs):
+            raise InputError(f"n_jobs must be a count, or -1 for all cores, not {self.n_jobs!r}.")
+
+    @classmethod
+    def of(cls, options: Options) -> Self:
+        known = [field.name for field in fields(cls)]
+        for name in options:
+            require_choice("keyword", name, known)
+        return cls(**options)
+
+    @property
+    def short_seed(self) -> int:
+        """The seed in the range that scikit-learn and the boosting libraries take."""
+        return int(self.seed) % 2**31
+
+    def random(self, purpose: str) -> np.random.Generator:
+        """A stream of its own for each purpose, so that no method's numbers depend on another's."""
+        return np.random.default_rng([self.seed, *purpose.encode()])
+
+
+def require_count(name: str, value: object, least: int, most: int | None = None) -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+    if most is not None and int(value) > most:
+        raise InputError(f"{name} is {int(value):,}, which is past the limit of {most:,}.")
+
+
+def require_share(name: str, value: object) -> None:
+    if not isinstance(value, Real) or not 0 < float(value) < 1:
+        raise InputError(f"{name} must lie between 0 and 1, not {value!r}.")
+
+
+def require_choice(name: str, value: object, known: Collection[str]) -> None:
+    if not isinstance(value, str) or value not in known:
+        raise unknown(name, value, known)

@@ -1,0 +1,143 @@
+"""One view of whatever table or array a user passes."""
+
+import os
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from trueerror.errors import InputError, unknown
+
+
+class Table:
+    """Named columns, converted only when asked for. An array's columns are x0, x1…"""
+
+    def __init__(self, data: Any) -> None:
+        self.data = _recognised(data)
+        self.length: int = self.data.shape[0]
+        self.is_frame = hasattr(self.data, "columns")
+        self.is_sparse = hasattr(self.data, "tocsr")
+        self.source: str | None = getattr(data, "attrs", {}).get("source")
+        self._labels = (
+            list(self.data.columns)
+            if self.is_frame
+            else [f"x{position}" for position in range(self.data.shape[1])]
+        )
+        self.names = [str(label) for label in self._labels]
+        if not self.length:
+            raise InputError("The data have no rows.")
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {name: position for position, name in enumerate(self.names)}
+
+    @cached_property
+    def _repeated(self) -> set[str]:
+        return {name for name, count in Counter(self.names).items() if count > 1}
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._positions
+
+    def position(self, name: str) -> int:
+        if name not in self:
+            raise unknown("column", name, self.names)
+        if name in self._repeated:
+            raise InputError(f"More than one column is named {name!r}. Rename all but one.")
+        return self._positions[name]
+
+    def column(self, name: str) -> Any:
+        """A pandas Series or a NumPy array."""
+        position = self.position(name)
+        if not self.is_frame:
+            values = self.data[:, [position]] if self.is_sparse else self.data[:, position]
+            return values.toarray().ravel() if self.is_sparse else values
+        series = self.data[self._labels[position]]
+        if isinstance(self.data, pd.DataFrame):
+            return series
+        return series.to_numpy() if series.dtype.is_float() else series.to_pandas()
+
+    def select(self, names: Sequence[str]) -> Any:
+        """These columns as a pandas frame, an array or a sparse matrix, following the input."""
+        positions = [self.position(name) for name in names]
+        if isinstance(self.data, pd.DataFrame):
+            return self.data.iloc[:, positions]
+        if self.is_frame:
+            return pd.DataFrame({name: self.column(name) for name in names}, copy=False)
+        return self.data if list(names) == self.names else self.data[:, positions]
+
+    def vector(self, source: Any, role: str) -> Any:
+        """The values that a column's name, or an array with one value a row, stands for."""
+        if is_name(source):
+            return self.column(str(source))
+        if isinstance(source, pd.Series | pd.DataFrame):
+            self._require_same_order(source.index, role)
+        values = source if isinstance(source, pd.Series) else as_vector(source, role)
+        if len(values) != self.length:
+            raise InputError(f"The {role} has {len(values):,} values for {self.length:,} rows.")
+        return values
+
+    def _require_same_order(self, index: pd.Index, role: str) -> None:
+        if not isinstance(self.data, pd.DataFrame) or index.equals(self.data.index):
+            return
+        if len(index) == self.length and index.isin(self.data.index).all():
+            raise InputError(
+                f"The {role} has the data's row labels in another order. Reindex it to match "
+                "by label, or pass .to_numpy() to match by position."
+            )
+
+
+def is_name(source: Any) -> bool:
+    return isinstance(source, str | int)
+
+
+def as_vector(source: Any, role: str) -> Any:
+    # NumPy would turn a missing value in a list of text into the word "nan".
+    listed = isinstance(source, list | tuple) and np.ndim(source) == 1
+    values = pd.Series(source).to_numpy() if listed else np.asarray(source)
+    if np.ma.is_masked(source):
+        values = np.array(source.tolist(), dtype=object)
+    if values.ndim == 2 and values.shape[1] == 1:
+        values = values[:, 0]
+    if values.ndim != 1:
+        raise InputError(f"The {role} must hold one value a row, not the shape {values.shape}.")
+    return values
+
+
+def _recognised(data: Any) -> Any:
+    if isinstance(data, pd.DataFrame):
+        return data
+    if isinstance(data, pd.Series):
+        return data.to_frame()
+    if hasattr(data, "tocsr"):
+        return data.tocsr()
+    if isinstance(data, str | os.PathLike):
+        raise InputError(f"The data must be a table, not a path. Use te.read({str(data)!r}).")
+    if isinstance(data, np.ma.MaskedArray):
+        return _recognised(np.ma.filled(data.astype(float), np.nan))
+    if isinstance(data, Mapping | list | tuple | np.ndarray):
+        return _from_plain(data)
+    import narwhals
+
+    frame = narwhals.from_native(data, eager_only=True, pass_through=True)
+    if not isinstance(frame, narwhals.DataFrame):
+        raise InputError(
+            "The data must be a pandas, polars or Arrow table, a NumPy array or a sparse "
+            f"matrix, not a {type(data).__name__}."
+        )
+    return frame
+
+
+def _from_plain(data: Any) -> Any:
+    try:
+        if not isinstance(data, np.ndarray) or data.dtype.names:
+            frame = pd.DataFrame(data)
+            unnamed = isinstance(frame.columns, pd.RangeIndex)
+            return frame.to_numpy() if unnamed else frame
+    except ValueError as error:
+        raise InputError(f"The data do not form a table: {error}.") from error
+    if data.ndim not in (1, 2):
+        raise InputError(f"The data must be rows by columns, not the shape {data.shape}.")
+    return np.asarray(data[:, None] if data.ndim == 1 else data)

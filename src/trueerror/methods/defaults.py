@@ -1,0 +1,86 @@
+"""Which method gives the headline, and which stand beside it. Only the data's shape decides."""
+
+from collections.abc import Sequence
+from math import ceil
+
+import numpy as np
+
+from trueerror.methods.bootstrap import LABELS, Bootstrap
+from trueerror.methods.method import Method
+from trueerror.methods.validation import (
+    ApproximateLeaveOneOut,
+    CrossValidation,
+    Forward,
+    Holdout,
+    LeaveOneOut,
+    Training,
+)
+from trueerror.metrics.metric import Metric, RowMetric
+from trueerror.models.glm import Glm
+from trueerror.models.linear_engine import problem_of
+from trueerror.models.protocol import Engine
+
+_FOLDS = 10
+_REPEATS = {"quick": 1, "standard": 5, "thorough": 20}
+_EXACT_GLM_CELLS = {"quick": 1e6, "standard": 1e7, "thorough": 4e8}  # fits times rows
+_LINEAR_REFITS = {"quick": 10, "standard": 1_000, "thorough": 20_000}
+_MANY_ROWS = 50_000  # beyond these, one more shuffle or a bootstrap tells nothing new
+_BOOTSTRAP_WORK = 3e8  # rows times squared columns
+
+
+def headline_method(engine: Engine, metric: Metric) -> tuple[Method, str]:
+    """The method, and the reason for it."""
+    sample, effort = engine.sample, engine.sample.settings.effort
+    pooled = isinstance(metric, RowMetric)
+    if sample.times is not None:
+        tested = ceil((int(sample.times.max()) + 1) / 2)
+        stepwise = pooled and _is_cheap(engine, tested) and sample.groups is None
+        windows = _FOLDS * (_REPEATS[effort] if pooled and sample.groups is None else 1)
+        forward = Forward(horizon=1 if stepwise else ceil(tested / windows))
+        return forward, "the rows are in time order, and it never looks ahead"
+    if pooled and problem_of(engine) is not None:
+        if _is_cheap(engine, sample.units):
+            return LeaveOneOut(), "each of its fits is nearly the final one"
+        if isinstance(engine, Glm) and sample.groups is None:
+            return ApproximateLeaveOneOut(), "with this many rows it is all but exact"
+    folds = min(_FOLDS, sample.units)
+    if not pooled and sample.target.classes:
+        folds = max(min(folds, int(np.bincount(sample.y.astype(int)).min())), 2)
+    repeats = 1 if folds == sample.units else _REPEATS[effort]
+    if len(sample) > _MANY_ROWS and effort != "thorough":
+        repeats = min(repeats, 2)
+    if not pooled:
+        return CrossValidation(folds, repeats), f"the {metric.label} needs test sets of many rows"
+    if engine.model.selects:
+        return CrossValidation(folds, repeats), "it repeats the choice within every training set"
+    return CrossValidation(folds, repeats), "the model must be refitted for each split"
+
+
+def _is_cheap(engine: Engine, fits: int) -> bool:
+    effort, problem = engine.sample.settings.effort, problem_of(engine)
+    if problem is None:
+        return False
+    if not engine.fast:
+        return fits <= _LINEAR_REFITS[effort] and len(engine.sample) <= _MANY_ROWS
+    return not isinstance(engine, Glm) or fits * len(engine.sample) <= _EXACT_GLM_CELLS[effort]
+
+
+def side_methods(engine: Engine, headline: Method) -> Sequence[Method]:
+    sample, effort = engine.sample, engine.sample.settings.effort
+    if sample.times is not None:
+        return Training(), Holdout(), headline
+    methods: list[Method] = [
+        Training(),
+        Holdout(),
+        CrossValidation(min(_FOLDS, sample.units)),
+        headline,
+    ]
+    problem = getattr(engine, "problem", None)
+    affordable = problem is not None and len(sample) <= _MANY_ROWS and effort != "quick"
+    if affordable and problem is not None:
+        width = problem.centred.width
+        work = len(sample) * width * min(width, len(sample))
+        affordable = work <= _BOOTSTRAP_WORK and (engine.fast or _is_cheap(engine, sample.units))
+    if affordable or effort == "thorough":
+        methods += [Bootstrap(kind) for kind in LABELS]
+    return methods

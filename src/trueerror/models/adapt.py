@@ -1,0 +1,27 @@
+"""Whatever a user passes as a model, as a `Model`."""
+
+from typing import Any
+
+from trueerror.errors import InputError
+from trueerror.models.function import Function
+from trueerror.models.linear import linear
+from trueerror.models.protocol import Model
+
+
+def as_model(model: Any) -> Model:
+    if isinstance(model, Model):
+        return model
+    if isinstance(model, str):
+        return linear(model)
+    if isinstance(model, type):
+        raise InputError(f"Pass a model, not its class: {model.__name__}().")
+    if hasattr(model, "fit") and hasattr(type(model), "predict"):
+        from trueerror.models.estimator import Estimator  # scikit-learn is slow to import
+
+        return Estimator(model)
+    if callable(model):
+        return Function(model)
+    raise InputError(
+        "The model comes first, and is a formula, te.linear(...), an estimator with fit and "
+        f"predict, or a function fit(train) -> predict; not a {type(model).__name__}."
+    )

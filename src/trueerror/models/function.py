@@ -1,0 +1,134 @@
+"""A function `fit(train) -> predict` as a model."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from trueerror.data.arrays import Floats
+from trueerror.data.columns import Factor, as_column
+from trueerror.data.sample import Sample, Source
+from trueerror.data.table import Table, is_name
+from trueerror.data.target import Output, Target
+from trueerror.errors import FitError, InputError
+from trueerror.models.protocol import Facts, Fitted, Model, attempt
+from trueerror.models.supervised import (
+    class_scores,
+    label_codes,
+    one_a_row,
+    plain_predictions,
+    read_sample,
+)
+
+
+@dataclass(frozen=True, repr=False)
+class Function(Model):
+    """`train` is a table with every column, the target too; `predict` gets all but the target."""
+
+    function: Callable[[Any], Callable[[Any], Any]]
+
+    def __repr__(self) -> str:
+        return str(getattr(self.function, "__name__", type(self.function).__name__))
+
+    def prepare(self, source: Source) -> Sample:
+        name, values = source.target_values()
+        if not is_name(source.target) and name in source.table:
+            raise InputError(
+                f"The data already have a column {name!r}. Pass the target by its name."
+            )
+        x = _frame(source.table, name)
+        weights = source.settings.weights
+        if weights is not None and not is_name(weights):
+            if "weights" in x:
+                raise InputError(
+                    "The data already have a column 'weights'. Pass the weights by name."
+                )
+            x = x.assign(weights=np.asarray(source.table.vector(weights, "weights")))
+        y = as_column(values)
+        text = isinstance(y, Factor) or source.settings.positive is not None
+        if not text and not set(pd.Series(y).dropna().unique()) <= {0, 1}:
+            return read_sample(source, x, classifies=False)
+        sample = read_sample(source, x, classifies=True)
+        # Only a fit can tell whether a function gives probabilities, labels or numbers.
+        raw = attempt(lambda: self.fit(sample).raw(sample.x))
+        output = _output(raw, sample.target, numbers_allowed=not text)
+        if output == "number":
+            return read_sample(source, x, classifies=False)
+        return replace(sample, target=replace(sample.target, output=output))
+
+    def fit(self, sample: Sample) -> "FunctionFit":
+        train = sample.x.assign(**{sample.target.name: sample.labels})
+        predict = self.function(_native(train, sample.source))
+        if not callable(predict):
+            raise FitError(
+                f"{self!r} must return a function that predicts, not a {type(predict).__name__}."
+            )
+        return FunctionFit(predict, sample)
+
+
+class FunctionFit(Fitted):
+    def __init__(self, predict: Callable[[Any], Any], sample: Sample) -> None:
+        self._predict, self._source, self._target = predict, sample.source, sample.target
+        self._seen = np.unique(sample.labels) if sample.target.classes else np.empty(0)
+        self.events = ("missing_class",) * (len(self._seen) < len(sample.target.classes))
+
+    def raw(self, rows: pd.DataFrame) -> Any:
+        return self._predict(_native(rows, self._source))
+
+    def predict(self, new_rows: Any) -> Any:
+        return plain_predictions(
+            self._target, self._laid_out(_frame(Table(new_rows), self._target.name))
+        )
+
+    def predict_sample(self, sample: Sample, facts: Facts) -> Floats:
+        return self._laid_out(sample.x)
+
+    def _laid_out(self, rows: pd.DataFrame) -> Floats:
+        target, raw = self._target, self.raw(rows)
+        if target.output == "label":
+            labels = label_codes(target, one_a_row(raw, len(rows))).astype(float)
+            return target.predictions(target.indicators(labels), labels)
+        if target.classes and _is_matrix(raw):
+            named = isinstance(raw, pd.DataFrame) and set(raw.columns) <= set(target.classes)
+            every = np.shape(raw)[1] == len(target.classes)
+            classes = raw.columns if named else sorted(target.classes) if every else self._seen
+            return target.predictions(class_scores(target, np.asarray(raw, dtype=float), classes))
+        return target.predictions(np.asarray(one_a_row(raw, len(rows)), dtype=float))
+
+
+def _output(raw: Any, target: Target, numbers_allowed: bool) -> Output:
+    values = np.asarray(raw)
+    if _is_matrix(raw):
+        return "probability"
+    if values.dtype.kind != "f" or target.multiclass:
+        return "label"
+    if ((values >= 0) & (values <= 1)).all():
+        return "probability"
+    return "number" if numbers_allowed else "label"
+
+
+def _is_matrix(raw: Any) -> bool:
+    return np.ndim(raw) == 2 and np.shape(raw)[1] > 1
+
+
+def _frame(table: Table, without: str) -> pd.DataFrame:
+    if table.is_sparse:
+        raise InputError("A function needs a table or an array, not a sparse matrix.")
+    names = [name for name in table.names if name != without]
+    return (
+        table.select(names) if table.is_frame else pd.DataFrame(table.select(names), columns=names)
+    )
+
+
+def _native(rows: pd.DataFrame, source: Source) -> Any:
+    """A copy of the rows, in the kind of table that the user passed."""
+    backend = getattr(source.table.data, "implementation", None)
+    if isinstance(source.table.data, pd.DataFrame) or backend is None:
+        return rows.copy() if rows.index.is_unique else rows.reset_index(drop=True)
+    import narwhals
+    import pyarrow
+
+    table = pyarrow.Table.from_pandas(rows, preserve_index=False)
+    return narwhals.from_arrow(table, backend=backend).to_native()

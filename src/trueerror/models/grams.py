@@ -1,0 +1,132 @@
+"""The Gram matrices of many training sets, at little more than the cost of one."""
+
+from functools import lru_cache
+from itertools import pairwise
+
+import numpy as np
+
+from trueerror.data.arrays import BATCH_CELLS, Bools, Floats, Ints, blocks, stable_order
+from trueerror.models.basis import Basis
+from trueerror.splits.plans import EachRow, FoldPairs, Partition, Plan, Prefixes
+
+# A training set that keeps less than this share of the full information in some direction has
+# lost rank, or too many digits.
+LEAST_SHARE = 1e-4
+
+
+class Grams:
+    def __init__(self, basis: Basis) -> None:
+        self.basis = basis
+        self._folds: tuple[Plan, Floats] | None = None
+        self._past: tuple[Prefixes, int, Floats] | None = None
+
+    def of_folds(self, plan: Partition) -> Floats:
+        """Each fold's own Gram matrix. Their sum spares the basis a pass over the rows."""
+        if self._folds is None or self._folds[0] is not plan:
+            self._folds = plan, self._summed(None, plan.split, plan.size)
+            vars(self.basis).setdefault("gram", self._folds[1].sum(axis=0))
+        return self._folds[1]
+
+    def has_few_folds(self, plan: Partition) -> bool:
+        small = plan.size * self.basis.width**2 <= 8 * BATCH_CELLS
+        return small and plan.size <= 50 and not isinstance(plan, EachRow)
+
+    def training(self, plan: Plan, splits: Ints) -> Floats:
+        """The Gram matrices of the training rows of these splits, which are in rising order."""
+        basis = self.basis
+        if isinstance(plan, EachRow):
+            own = basis.weighted(splits)
+            return basis.gram - own[:, :, None] * own[:, None, :]
+        if isinstance(plan, Partition) and self.has_few_folds(plan):
+            held_out = self.of_folds(plan)[splits]
+            return np.asarray(basis.gram - held_out)
+        if isinstance(plan, Partition):
+            rows = np.concatenate([plan.entries(split) for split in splits])
+            labels = np.searchsorted(splits, plan.split[rows])
+            return basis.gram - self._summed(rows, labels, len(splits))
+        if isinstance(plan, FoldPairs) and self.has_few_folds(plan.folds):
+            folds = self.of_folds(plan.folds)
+            return np.asarray(basis.gram - folds[plan.first[splits]] - folds[plan.second[splits]])
+        if isinstance(plan, Prefixes):
+            return self._cumulative(plan, splits)
+        counts = plan.counts(splits)
+        return sum(  # type: ignore[return-value]
+            weighted_grams(basis.weighted(rows), counts[:, rows]) for rows in basis.slices()
+        )
+
+    def _cumulative(self, plan: Prefixes, splits: Ints) -> Floats:
+        done, so_far = -1, np.zeros_like(self.basis.gram)
+        if self._past is not None and self._past[0] is plan and self._past[1] < splits[0]:
+            _, done, so_far = self._past
+        rows = plan.joining(done + 1, splits[-1] + 1)
+        steps = self._summed(rows, np.searchsorted(splits, plan.joins[rows]), len(splits))
+        steps[0] += so_far
+        grams = np.cumsum(steps, axis=0)
+        self._past = plan, int(splits[-1]), grams[-1].copy()
+        return grams
+
+    def _summed(self, rows: Ints | None, labels: Ints, count: int) -> Floats:
+        """A Gram matrix for each label. Rows are sorted by label a cached block at a time."""
+        size = self.basis.width + 1
+        grams = np.zeros((count, size, size))
+        for part in blocks(len(labels), size, least=8 * size):
+            order = stable_order(labels[part]) + part.start
+            block = self.basis.weighted(order if rows is None else rows[order])
+            ranked = labels[order]
+            starts = np.flatnonzero(np.diff(ranked, prepend=-1))
+            sizes = np.diff(starts, append=len(ranked))
+            single = block[starts[sizes == 1]]
+            grams[ranked[starts[sizes == 1]]] += single[:, :, None] * single[:, None, :]
+            for (start, stop), many in zip(
+                pairwise([*starts, len(ranked)]), sizes > 1, strict=True
+            ):
+                if many:
+                    grams[ranked[start]] += block[start:stop].T @ block[start:stop]
+        return grams
+
+
+@lru_cache(maxsize=8)
+def _pair_numbers(size: int) -> Ints:
+    numbers = np.zeros((size, size), dtype=np.intp)
+    left, right = np.triu_indices(size)
+    numbers[left, right] = numbers[right, left] = np.arange(len(left))
+    return numbers
+
+
+def pair_products(columns: Floats) -> Floats:
+    """The product of each pair of columns, as rows."""
+    rows = np.ascontiguousarray(columns.T)
+    products, start = np.empty((len(rows) * (len(rows) + 1) // 2, len(columns))), 0
+    for position, row in enumerate(rows):
+        np.multiply(rows[position:], row, out=products[start : start + len(rows) - position])
+        start += len(rows) - position
+    return products
+
+
+def weighted_grams(columns: Floats, weights: Floats, products: Floats | None = None) -> Floats:
+    """XᵀWX for each row of non-negative `weights`. `products` are X's pair products, if kept."""
+    size = columns.shape[1]
+    if products is not None:
+        return np.asarray((weights @ products.T)[:, _pair_numbers(size)])
+    if len(weights) >= 16 and size <= 64:
+        # One product of large matrices beats many of small ones.
+        parts = blocks(len(columns), size * size // 2, least=64)
+        sums = sum(weights[:, part] @ pair_products(columns[part]).T for part in parts)
+        return np.asarray(sums)[:, _pair_numbers(size)]
+    grams = np.empty((len(weights), size, size))
+    for gram, row in zip(grams, weights, strict=True):
+        used = np.flatnonzero(row)
+        scaled = columns[used] * np.sqrt(row[used])[:, None]
+        np.matmul(scaled.T, scaled, out=gram)
+    return grams
+
+
+def are_sound(matrices: Floats, full: Floats, share: float = LEAST_SHARE) -> Bools:
+    """Which of the training sets' `matrices` keep enough of `full` to be solved as they are."""
+    if not len(full):
+        return np.ones(len(matrices), dtype=bool)
+    # The nudge lets a singular matrix be factored, and shows as a tiny pivot.
+    nudged = matrices + np.diag(1e-11 * full.diagonal())
+    pivots = np.linalg.cholesky(nudged).diagonal(axis1=1, axis2=2)
+    least = np.sqrt(share) * np.linalg.cholesky(full).diagonal()
+    return np.asarray((pivots > least).all(axis=1))

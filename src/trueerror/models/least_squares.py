@@ -1,0 +1,80 @@
+"""Least squares for any plan with no refit: Gram matrices, and leverages for leave-one-out."""
+
+from functools import cached_property
+
+import numpy as np
+
+from trueerror.data.arrays import Bools, Floats, Ints
+from trueerror.models.grams import LEAST_SHARE, Grams, are_sound
+from trueerror.models.linear_engine import CoefficientEngine, solved
+from trueerror.models.protocol import Facts
+from trueerror.splits.plans import EachRow, Partition, Plan, Resamples
+
+
+class LeastSquares(CoefficientEngine):
+    least_share = LEAST_SHARE
+
+    @cached_property
+    def _centred_grams(self) -> Grams:
+        return Grams(self.problem.centred)
+
+    @cached_property
+    def grams(self) -> Grams:
+        return self._centred_grams if self.basis is self.problem.centred else Grams(self.basis)
+
+    def shortcut(self, plan: Plan, predictions: Floats, facts: Facts) -> Ints:
+        if isinstance(plan, EachRow):
+            return self.leave_each_out(plan, predictions, facts)
+        self.anticipate(plan)
+        return super().shortcut(plan, predictions, facts)
+
+    def anticipate(self, plan: Plan) -> None:
+        """The folds' Gram matrices add up to the one that decides the basis, sparing a pass."""
+        undecided = "gram" not in vars(self.problem.centred)
+        if undecided and isinstance(plan, Partition) and self._centred_grams.has_few_folds(plan):
+            self._centred_grams.of_folds(plan)
+
+    def coefficients(self, plan: Plan, splits: Ints, facts: Facts) -> tuple[Floats, Bools]:
+        grams, full = self.grams.training(plan, splits), self.problem.information
+        sound = are_sound(grams[:, :-1, :-1], full, self.least_share)
+        if self.problem.design.factors and not self.basis.redundant and not sound.all():
+            for position in np.flatnonzero(~sound):
+                self._tie_unseen_levels(grams[position], plan, splits[position], facts)
+            sound[~sound] = are_sound(grams[~sound, :-1, :-1], full, self.least_share)
+        return solved(grams[:, :-1, :-1], grams[:, :-1, -1], sound), sound
+
+    def _tie_unseen_levels(self, gram: Floats, plan: Plan, split: int, facts: Facts) -> None:
+        """The rows leave such a level's effect free, so a penalty sets it and nothing else."""
+        design = self.problem.design
+        masses = plan.counts(np.array([split]))[0] * self.sample.mass
+        ties = np.pad(design.ties(masses), ((0, 0), (int(design.intercept), 0)))
+        if self.basis.back is not None:
+            ties = ties @ self.basis.back
+        ties = ties / np.linalg.norm(ties @ self.problem.whitener, axis=1, keepdims=True)
+        gram[:-1, :-1] += ties.T @ ties
+        every = isinstance(plan, Resamples)
+        rows = np.arange(plan.length) if every else plan.rows[plan.entries(split)]
+        for codes in design.codes:
+            unseen = np.bincount(codes, masses)[codes[rows]] == 0
+            facts.unseen.update(self.sample.ids[rows[unseen]].tolist())
+
+    def leave_each_out(self, plan: EachRow, predictions: Floats, facts: Facts) -> Ints:
+        """A row's residual without it is its residual with it, divided by 1 − leverage."""
+        problem, basis = self.problem, self.basis
+        # One product gives the whitened rows and, in its last column, the residuals.
+        transform = np.zeros((basis.width + 1, basis.width + 1))
+        transform[:-1, :-1], transform[:, -1] = problem.whitener, [*-problem.solution[0], 1]
+        remaining = np.empty(plan.length)
+        for rows in basis.slices():
+            block = transform.T @ basis.block(rows).T
+            leverages = np.einsum("pn,pn->n", block[:-1], block[:-1])
+            remaining[rows] = 1 - leverages * self.sample.mass[rows]
+            predictions[rows] = self.sample.y[rows] - block[-1] / np.maximum(
+                remaining[rows], LEAST_SHARE
+            )
+        left = []
+        for row in np.flatnonzero(remaining < self.least_share)[:, None]:
+            coefficients, sound = self.coefficients(plan, row, facts)
+            predictions[row] = self.means(basis.times(row, coefficients)[0], row)
+            left.extend(row[~sound])
+        return np.array(left, dtype=np.intp)

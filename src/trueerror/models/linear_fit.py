@@ -1,0 +1,215 @@
+"""One fit of a linear or generalised linear model."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from trueerror.data.arrays import Floats, Ints, Rows
+from trueerror.data.columns import Columns
+from trueerror.data.formulas.design import Design
+from trueerror.data.formulas.predictors import columns_of, total_offset
+from trueerror.data.sample import Sample
+from trueerror.data.table import Table
+from trueerror.errors import InputError, listing
+from trueerror.models.basis import Basis, condition
+from trueerror.models.families import Family, Link
+from trueerror.models.newton import Likelihood
+from trueerror.models.protocol import Facts, Fitted
+
+_PENALISED_CONDITION = 1e8
+
+
+@dataclass(frozen=True)
+class Objective:
+    """What a fit minimises: the deviance plus `ridge` times the squared coefficients."""
+
+    family: Family
+    link: Link
+    ridge: float = 0.0
+    standardise: bool = True
+
+    @property
+    def is_least_squares(self) -> bool:
+        return self.family.name == "gaussian"
+
+
+class Problem:
+    """An objective on one sample's design. Each step of the algebra waits until it is needed."""
+
+    def __init__(self, objective: Objective, sample: Sample) -> None:
+        self.objective, self.sample = objective, sample
+        x = sample.x
+        self.design = Design(x.intercept, x.terms, x.columns, sample.mass, sample.ids)
+        # A GLM's basis holds no target: zeros take its place.
+        y = np.zeros(len(sample))
+        if objective.is_least_squares:
+            y = sample.y if sample.offset is None else sample.y - sample.offset
+        self.centred = Basis(self.design.matrix, x.intercept, y, sample.weights)
+
+    @cached_property
+    def variances(self) -> Floats:
+        standardise = self.objective.standardise
+        return self.centred.variances if standardise else np.ones(self.design.width)
+
+    def penalties(self, variances: Floats) -> Floats:
+        """For columns of these variances, the penalty on each coefficient, the intercept's too."""
+        free = np.zeros((*variances.shape[:-1], int(self.design.intercept)))
+        return np.concatenate([free, self.objective.ridge * variances], axis=-1)
+
+    @cached_property
+    def basis(self) -> Basis:
+        """The columns in which to solve."""
+        centred = self.centred
+        if not self.objective.ridge:
+            return centred.conditioned
+        if centred.width <= centred.length:
+            penalised = centred.gram[:-1, :-1] + np.diag(self.penalties(self.variances))
+            if condition(penalised) < _PENALISED_CONDITION:
+                return centred
+        return centred.rotated(np.sqrt(self.variances))
+
+    @cached_property
+    def penalty(self) -> Floats:
+        if not self.objective.ridge:
+            return np.zeros(self.basis.width)
+        rotated = np.ones(self.basis.width - self.design.intercept)
+        return self.penalties(self.variances if self.basis is self.centred else rotated)
+
+    @cached_property
+    def likelihood(self) -> Likelihood:
+        sample, columns = self.sample, self.basis.block(slice(None))[:, :-1]
+        return Likelihood(self.objective.link, columns, sample.y, sample.mass, sample.offset)
+
+    @cached_property
+    def solution(self) -> tuple[Floats, bool]:
+        """The coefficients in `basis`, and whether the fit met separation."""
+        if self.objective.is_least_squares:
+            return np.linalg.solve(self.information, self.basis.gram[:-1, -1]), False
+        return self.likelihood.solve(self.penalty)
+
+    def with_offset(self, eta: Floats, rows: Rows = slice(None)) -> Floats:
+        return eta if self.sample.offset is None else eta + self.sample.offset[rows]
+
+    @cached_property
+    def eta(self) -> Floats:
+        return self.with_offset(self.basis.predict(self.solution[0][None])[0])
+
+    @cached_property
+    def curvatures(self) -> Floats:
+        if self.objective.is_least_squares:
+            return self.sample.mass
+        return self.sample.mass * self.objective.link.curvature(self.sample.y, self.eta)
+
+    @cached_property
+    def information(self) -> Floats:
+        """The Hessian of half the objective."""
+        if self.objective.is_least_squares:
+            return self.basis.gram[:-1, :-1] + np.diag(self.penalty)
+        return np.asarray(
+            self.likelihood.information(self.curvatures[None])[0] + np.diag(self.penalty)
+        )
+
+    @cached_property
+    def whitener(self) -> Floats:
+        """W such that W Wᵀ is the inverse of the information."""
+        return np.linalg.inv(np.linalg.cholesky(self.information)).T
+
+    def whitened(self, rows: Rows) -> Floats:
+        """Rows u such that uᵢ·uⱼ is how far a unit of row j's score moves row i's η."""
+        return self.basis.block(rows)[:, :-1] @ self.whitener
+
+    @cached_property
+    def degrees_of_freedom(self) -> float:
+        """The rank or, under a penalty, the trace of the hat matrix."""
+        if not self.objective.ridge:
+            return self.basis.width
+        return float(self.basis.width - self.penalty @ np.square(self.whitener).sum(axis=1))
+
+
+def means_of(link: Link, eta: Floats) -> Floats:
+    if link.name in ("logit", "probit"):
+        # Equal rows must tie in a ranking, whichever way BLAS rounded each.
+        eta = (eta + 4096.0) - 4096.0
+    return link.mean(eta)
+
+
+class LinearFit(Fitted):
+    """`coefficients` are by name, a redundant column's being zero; `terms` are the formula's."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
+        basis, (solved, separated) = problem.basis, problem.solution
+        self._beta = solved if basis.back is None else basis.back @ solved
+        if basis.null.size and problem.design.factors:
+            self._beta = _settled(self._beta, basis.null, problem)
+        self.events = ("separation",) * separated
+
+    @property
+    def terms(self) -> list[str]:
+        return self.problem.design.labels
+
+    @property
+    def coefficients(self) -> dict[str, float]:
+        design, centred = self.problem.design, self.problem.centred
+        slopes = self._beta[int(design.intercept) :]
+        named = dict(zip(design.names, slopes.tolist(), strict=True))
+        if not design.intercept:
+            return named
+        name = "(Intercept)" if "Intercept" in named else "Intercept"
+        return {name: float(self._beta[0] + centred.centre - centred.shift @ slopes), **named}
+
+    def __repr__(self) -> str:
+        return f"<{self.problem.objective.family.name} fit: {' + '.join(self.terms) or '1'}>"
+
+    def predict(self, new_rows: Any) -> Floats:
+        """One prediction a row; NaN for a row that lacks a value that the formula needs."""
+        table, x = Table(new_rows), self.problem.sample.x
+        trained = self.problem.sample.source.table
+        if not table.is_frame and not trained.is_frame and table.names != trained.names:
+            raise InputError(
+                f"The new rows have {len(table.names)} columns, not {len(trained.names)}."
+            )
+        columns = Columns.read(table, columns_of(x.terms, x.offsets))
+        whole = ~np.any([np.zeros(table.length, dtype=bool), *columns.gaps().values()], axis=0)
+        ids, predictions = np.flatnonzero(whole), np.full(table.length, np.nan)
+        if len(ids):
+            columns = columns.take(ids)
+            if changed := set(columns.factors) ^ (set(x.columns.factors) & set(columns.all_names)):
+                raise InputError(
+                    f"Column {listing(changed)} holds numbers in one table and text in the other."
+                )
+            predictions[ids] = self._means(
+                columns, total_offset(x.offsets, columns, ids), ids, Facts()
+            )
+        return predictions
+
+    def predict_sample(self, sample: Sample, facts: Facts) -> Floats:
+        return self._means(sample.x.columns, sample.offset, sample.ids, facts)
+
+    def _means(self, columns: Columns, offset: Floats | None, ids: Ints, facts: Facts) -> Floats:
+        centred = self.problem.centred
+        matrix, unseen = self.problem.design.apply(columns, ids)
+        facts.unseen.update(ids[unseen].tolist())
+        eta = centred.on(matrix).predict(self._beta[None])[0]
+        return means_of(self.problem.objective.link, eta if offset is None else eta + offset)
+
+
+def _settled(beta: Floats, null: Floats, problem: Problem) -> Floats:
+    """Of the coefficients that fit equally well, those whose last terms have the least effect.
+
+    An empty cell of an interaction thus gets the main effects alone, whatever its levels' names.
+    """
+    sizes, free = problem.centred.magnitudes, int(problem.design.intercept)
+    null = np.linalg.qr(null * sizes[:, None])[0]
+    for span, departures in reversed(list(problem.design.departures())):
+        term = slice(span.start + free, span.stop + free)
+        _, reach, axes = np.linalg.svd(null[term])
+        count = int((reach > 1e-7).sum())
+        if count:
+            moves, null = null @ axes[:count].T / sizes[:, None], null @ axes[count:].T
+            beta = (
+                beta - moves @ np.linalg.lstsq(departures @ moves[term], departures @ beta[term])[0]
+            )
+    return beta

@@ -1,0 +1,190 @@
+"""What every model offers: rows from a source, a plain fit, and an engine for many splits."""
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+
+from trueerror.data.arrays import Bools, Floats, Ints
+from trueerror.data.sample import Sample, Source
+from trueerror.errors import Error, FitError, InputError
+from trueerror.models.parallel import run_all
+from trueerror.splits.plans import Plan, Resamples
+
+T = TypeVar("T")
+
+
+@dataclass
+class Facts:
+    """What happened in some fits: how many met each event, kept each term, and which input rows
+    had a level that their fit had not seen."""
+
+    fits: int = 0
+    events: Counter[str] = field(default_factory=Counter)
+    kept: Counter[str] = field(default_factory=Counter)
+    unseen: set[int] = field(default_factory=set)
+    failure: str = ""
+
+    def add(self, other: "Facts") -> None:
+        self.fits += other.fits
+        self.events.update(other.events)
+        self.kept.update(other.kept)
+        self.unseen |= other.unseen
+        self.failure = self.failure or other.failure
+
+
+class Fitted(ABC):
+    """A model fitted to one set of rows."""
+
+    events: tuple[str, ...] = ()
+    kept: Sequence[str] = ()
+
+    @abstractmethod
+    def predict(self, new_rows: Any) -> Any:
+        """One prediction a row; with two classes, the event's probability if there is one."""
+
+    @abstractmethod
+    def predict_sample(self, sample: Sample, facts: Facts) -> Floats:
+        """Predictions in the layout of `sample.target`."""
+
+    def as_engine(self) -> "Engine | None":
+        """If this fit made a choice, the chosen model alone on the same rows."""
+        return None
+
+
+class Model(ABC):
+    """A procedure that turns training rows into predictions. It holds no data."""
+
+    selects = False
+
+    @abstractmethod
+    def prepare(self, source: Source) -> Sample:
+        """The validated rows that this model can use."""
+
+    @abstractmethod
+    def fit(self, sample: Sample) -> Fitted: ...
+
+    def engine(self, sample: Sample) -> "Engine":
+        return Engine(self, sample)
+
+
+class Engine:
+    """Turns splits into predictions by refitting. Subclasses give the same answers by algebra."""
+
+    fast = False
+
+    def __init__(self, model: Model, sample: Sample) -> None:
+        self.model, self.sample = model, sample
+        self._made: dict[Hashable, tuple[Floats, Facts]] = {}
+
+    @cached_property
+    def fitted(self) -> Fitted:
+        return attempt(lambda: self.model.fit(self.sample))
+
+    @cached_property
+    def training(self) -> Floats:
+        """The predictions of the full fit for its own rows."""
+        return attempt(lambda: _predicted(self.fitted, self.sample, Facts()))
+
+    @property
+    def refitter(self) -> tuple[Callable[[Sample], Fitted], Sample]:
+        """What fits one training set, and the rows to draw it from. Both travel to workers."""
+        return self.model.fit, self.sample
+
+    def held_out(self, plan: Plan, facts: Facts) -> Floats:
+        """The predictions for `plan.rows`."""
+        if plan.key is None or plan.key not in self._made:
+            found = Facts(fits=plan.size)
+            predictions = np.empty((len(plan.rows), *self.sample.target.shape))
+            left = self.shortcut(plan, predictions, found)
+            entries = [plan.entries(split) for split in left]
+            refits = self._refits(plan, left, (plan.rows[tested] for tested in entries), found)
+            for tested, refit in zip(entries, refits, strict=True):
+                if isinstance(refit, Error):
+                    raise refit
+                predictions[tested] = refit
+            self._made[plan.key] = predictions, found
+        predictions, found = self._made[plan.key]
+        facts.add(found)
+        return predictions
+
+    def resampled(self, plan: Resamples, facts: Facts) -> tuple[Floats, Bools]:
+        """Each resample's predictions for all rows, and which resamples could be fitted."""
+        predictions = np.empty((plan.size, plan.length, *self.sample.target.shape))
+        left = self.shortcut(plan, predictions, facts)
+        fitted = np.ones(plan.size, dtype=bool)
+        facts.fits += plan.size
+        refits = self._refits(plan, left, (None for _ in left), facts)
+        for split, refit in zip(left, refits, strict=True):
+            if isinstance(refit, Error):
+                fitted[split], facts.failure = False, facts.failure or str(refit)
+            else:
+                predictions[split] = refit
+        return predictions, fitted
+
+    def shortcut(self, plan: Plan, predictions: Floats, facts: Facts) -> Ints:
+        """Fills in the predictions that need no refit, and returns the splits that do."""
+        return np.arange(plan.size)
+
+    def _refits(
+        self, plan: Plan, splits: Ints, tests: Iterator[Ints | None], facts: Facts
+    ) -> Iterator[Floats | Error]:
+        if not len(splits):
+            return
+        tasks = (
+            (plan.train(split), test, _named(plan, split))
+            for split, test in zip(splits, tests, strict=True)
+        )
+        results = run_all(_refit, self.refitter, tasks, len(splits), self.sample.settings)
+        for result, found in results:
+            facts.add(found)
+            yield result
+
+
+def _named(plan: Plan, split: int) -> str:
+    if isinstance(plan, Resamples):
+        return f"resample {plan.start + split + 1:,}"
+    return f"split {split + 1:,} of {plan.size:,}"
+
+
+def _refit(
+    shared: tuple[Callable[[Sample], Fitted], Sample], task: tuple[Ints, Ints | None, str]
+) -> tuple[Floats | Error, Facts]:
+    (fit, sample), (train, test, name), facts = shared, task, Facts()
+
+    def predictions() -> Floats:
+        if not len(train):
+            raise InputError("It has no rows to train on.")
+        fitted = fit(sample.take(train))
+        facts.events.update(fitted.events)
+        facts.kept.update(fitted.kept)
+        return _predicted(fitted, sample if test is None else sample.take(test), facts)
+
+    try:
+        return attempt(predictions, name), facts
+    except Error as error:
+        return error, facts
+
+
+def _predicted(fitted: Fitted, sample: Sample, facts: Facts) -> Floats:
+    predictions = fitted.predict_sample(sample, facts)
+    if not np.isfinite(predictions).all():
+        raise FitError("It predicted a missing or infinite value.")
+    return predictions
+
+
+def attempt(work: Callable[[], T], where: str = "all rows") -> T:
+    """Runs a fit, and on failure names where and why."""
+    try:
+        return work()
+    except InputError as error:
+        if where == "all rows":
+            raise
+        raise InputError(f"The model failed on {where}. {error}") from error
+    except Exception as error:
+        cause = error if isinstance(error, Error) else f"{type(error).__name__}: {error}"
+        raise FitError(f"The model failed on {where}. {cause}") from error

@@ -1,0 +1,40 @@
+"""One method's answer for one metric."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from trueerror.display.numbers import show
+from trueerror.display.page import Page
+from trueerror.errors import Caution
+from trueerror.results.result import Printable, caution_records
+
+
+@dataclass(frozen=True, repr=False)
+class Estimate(Printable):
+    """`low` and `high` are None unless the method has an interval that is known to cover."""
+
+    value: float
+    low: float | None
+    high: float | None
+    metric: str
+    method: str
+    cautions: tuple[Caution, ...] = ()
+    level: float = 0.95
+
+    def __float__(self) -> float:
+        return self.value
+
+    @property
+    def interval(self) -> str:
+        return "" if self.low is None else f"{show(self.low)} to {show(self.high)}"
+
+    @property
+    def worded(self) -> str:
+        interval = f" ({100 * self.level:g}% interval {self.interval})" if self.interval else ""
+        return show(self.value) + interval
+
+    def page(self) -> Page:
+        return Page(f"{self.metric} by {self.method}", self.worded, cautions=self.cautions)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {**vars(self), "cautions": caution_records(self.cautions)}

@@ -1,0 +1,218 @@
+"""The number to report, with the other methods beside it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from trueerror.display.numbers import counted, show
+from trueerror.display.page import Cell, Chart, Page, Span, SpanChart, Table
+from trueerror.results.criteria import Criteria, cell
+from trueerror.results.estimate import Estimate
+from trueerror.results.result import Result
+
+_CHOICES_SHOWN = 12
+_HEADINGS = {
+    "mse": "MSE",
+    "rmse": "RMSE",
+    "mae": "MAE",
+    "r2": "R²",
+    "auc": "AUC",
+    "brier": "Brier",
+    "calibration_intercept": "cal. intercept",
+    "calibration_slope": "cal. slope",
+}
+
+
+@dataclass(frozen=True)
+class Selection:
+    """What a procedure chose on all rows, the share of its resampled fits that made each choice,
+    and what validating only the final choice would have claimed."""
+
+    final: tuple[str, ...]
+    shares: Mapping[str, float]
+    naive: float | None = None
+
+
+@dataclass(frozen=True, repr=False, kw_only=True, eq=False)
+class Report(Result):
+    """`baseline` is the score of predicting the training mean, and `last_value` that of repeating
+    the latest target. `safer` holds the error under splits that a check found safer."""
+
+    model: str
+    headline: Estimate
+    training: Estimate
+    optimism: float
+    baseline: float | None
+    estimates: tuple[Estimate, ...]
+    criteria: Criteria
+    reason: str
+    metric_label: str
+    event: Any = None
+    last_value: float | None = None
+    selection: Selection | None = None
+    safer: tuple[Estimate, ...] = ()
+    notes: tuple[str, ...] = ()
+    diagnostics: Sequence[Chart] = field(default=())
+
+    def records(self) -> Table:
+        header = ("method", "metric", "value", "low", "high")
+        rows = [[getattr(e, name) for name in header] for e in (*self.estimates, *self.safer)]
+        return Table("Estimates", header, rows)
+
+    def to_dict(self) -> dict[str, Any]:
+        plain = ("model", "optimism", "baseline", "last_value", "reason")
+        selection = self.selection and {**vars(self.selection), "final": list(self.selection.final)}
+        return {
+            "headline": self.headline.to_dict(),
+            "training": self.training.to_dict(),
+            **{name: getattr(self, name) for name in plain},
+            "event": self.event if isinstance(self.event, int | float | None) else str(self.event),
+            "estimates": [estimate.to_dict() for estimate in self.estimates],
+            "safer": [estimate.to_dict() for estimate in self.safer],
+            "criteria": self.criteria.to_dict(),
+            "selection": selection,
+            "notes": list(self.notes),
+            **self.shared_fields(),
+        }
+
+    def page(self) -> Page:
+        tables = [self._side_by_side(), self._corrected(), self._criteria(), self._choices()]
+        return Page(
+            f"{self.model}: {counted(self.provenance.rows_used, 'row')}",
+            f"On new rows, expect {indefinite(self.metric_label)} of {self.headline.worded}.",
+            facts=self._facts(),
+            tables=[table for table in tables if table is not None],
+            notes=(self.reason, *self.notes),
+            cautions=self.cautions,
+            charts=(self._chart(), *self.diagnostics),
+            methods=self._paragraph(),
+        )
+
+    def _facts(self) -> list[tuple[str, str]]:
+        facts = [
+            ("On the training rows", show(self.training.value)),
+            ("Optimism", f"{show(self.optimism)}, by which the training figure flatters"),
+        ]
+        if self.baseline is not None:
+            facts.append(("Predicting the mean", show(self.baseline)))
+        if self.last_value is not None:
+            facts.append(("Repeating the last value", show(self.last_value)))
+        if self.selection is not None and self.selection.naive is not None:
+            claim = f"{show(self.selection.naive)}, which does not pay for the choice"
+            facts.append(("Validating only the final model", claim))
+        facts += [(f"By {estimate.method}", estimate.worded) for estimate in self.safer]
+        return facts + [("Event", str(self.event))] * (self.event is not None)
+
+    def _of_metric(self, metric: str) -> list[Estimate]:
+        return [estimate for estimate in self.estimates if estimate.metric == metric]
+
+    def _side_by_side(self) -> Table:
+        found = {(e.method, e.metric): e for e in self.estimates}
+        metrics = list(dict.fromkeys(metric for _, metric in found))
+        if self._corrected() is not None:
+            metrics = [m for m in metrics if m == metrics[0] or not m.startswith("calibration")]
+        rows: list[list[Cell]] = []
+        for method in dict.fromkeys(method for method, _ in found):
+            values = [found[method, m].value if (method, m) in found else None for m in metrics]
+            first = found.get((method, metrics[0]))
+            mark = (
+                " *"
+                if method == self.headline.method
+                else " !"
+                if first and is_unsound(first)
+                else ""
+            )
+            rows.append([method + mark, values[0], first.interval if first else "", *values[1:]])
+        headings = [heading(metric) for metric in metrics]
+        doubts = dict.fromkeys(
+            c.message for e in self.estimates for c in e.cautions if c.code == "unsound"
+        )
+        note = " ".join(["* The number to report.", *(f"! {doubt}" for doubt in doubts)])
+        header = ("Method", headings[0], f"{100 * self.headline.level:g}% interval", *headings[1:])
+        return Table("Methods side by side", header, rows, note)
+
+    def _corrected(self) -> Table | None:
+        """The table that clinical journals ask for."""
+        by_method = [
+            {e.metric: e.value for e in self.estimates if e.method == method}
+            for method in (self.training.method, "optimism bootstrap")
+        ]
+        apparent, corrected = by_method
+        wanted = ("auc", "brier", "calibration_slope", "calibration_intercept")
+        if not all(metric in apparent and metric in corrected for metric in wanted):
+            return None
+        # Rounding error would print as 1e-16.
+        rows = [
+            [label, *(round(values[metric], 9) + 0.0 for metric in wanted)]
+            for label, values in (("apparent", apparent), ("corrected", corrected))
+        ]
+        return Table("Corrected for optimism", ("", *map(heading, wanted)), rows)  # type: ignore[arg-type]
+
+    def _criteria(self) -> Table | None:
+        values = list(self.criteria.labelled().items())
+        if self.criteria.parameters is None:
+            return None
+        honest = [e.value for e in self._of_metric("r2") if e.method == self.headline.method]
+        values[2:2] = [
+            ("out-of-sample R²", value) for value in honest if self.criteria.r2 is not None
+        ]
+        values = [
+            (label, value) for label, value in values if label not in ("GCV", "log-likelihood")
+        ]
+        if not values:
+            return None
+        return Table(
+            "Criteria",
+            [label for label, _ in values],
+            [[cell(label, value) for label, value in values]],
+        )
+
+    def _choices(self) -> Table | None:
+        if self.selection is None:
+            return None
+        final, shares = self.selection.final, self.selection.shares
+        names = sorted(
+            {*final, *shares}, key=lambda name: (name not in final, -shares.get(name, 0), name)
+        )
+        shown = names[: max(_CHOICES_SHOWN, len(final))]
+        rows = [
+            (name, "yes" if name in final else "", round(100 * shares.get(name, 0)))
+            for name in shown
+        ]
+        note = f"{len(names) - len(shown):,} more were chosen less often." if shown != names else ""
+        note += "" if final else " The final model keeps nothing but the intercept."
+        return Table(
+            "What was chosen", ("", "In the final model", "% of resamples"), rows, note.strip()
+        )
+
+    def _chart(self) -> SpanChart:
+        spans = [
+            Span(e.method, e.value, e.low, e.high,
+                 "strong" if e.method == self.headline.method else "faint" if is_unsound(e) else "plain")
+            for e in (*self._of_metric(self.headline.metric), *self.safer)
+        ]  # fmt: skip
+        return SpanChart("Methods side by side", self.metric_label, spans)
+
+    def _paragraph(self) -> str:
+        rows = self.provenance
+        left_out = rows.rows_read - rows.rows_used
+        return (
+            f"The model ({self.model}) was fitted to {counted(rows.rows_used, 'row')}"
+            + (f", after {left_out:,} unusable ones were left out" * bool(left_out))
+            + f". Its {self.metric_label} on new data was estimated by {self.headline.method}, "
+            "with every step that learns from the data repeated within each training set, as "
+            f"{self.headline.worded}. On the training rows it was {show(self.training.value)}. "
+            f"The estimates were made with trueerror, with the random seed {rows.seed}."
+        )
+
+
+def heading(metric: str) -> str:
+    return _HEADINGS.get(metric, metric.replace("_", " "))
+
+
+def indefinite(label: str) -> str:
+    return f"{'an' if label[:1] in tuple('aeiouAR') else 'a'} {label}"
+
+
+def is_unsound(estimate: Estimate) -> bool:
+    return any(caution.code == "unsound" for caution in estimate.cautions)

@@ -1,0 +1,168 @@
+"""Plans for a sample, drawn from its seed. Groups stay whole and the future stays unseen."""
+
+from collections.abc import Iterator
+from copy import deepcopy
+from typing import Any
+
+import numpy as np
+
+from trueerror.data.arrays import BATCH_CELLS, Bools, Ints, blocks, renumber, stable_order
+from trueerror.data.columns import Factor, missing
+from trueerror.data.sample import Sample
+from trueerror.errors import InputError
+from trueerror.splits.plans import Crossed, EachRow, Listed, Partition, Plan, Prefixes, Resamples
+
+GROUP_FOLDS_IN_TIME = 5
+
+
+def unit_name(sample: Sample) -> str:
+    return "row" if sample.groups is None else "group"
+
+
+def _shuffled_units(sample: Sample, purpose: str) -> Ints:
+    """The units in random order within classes, so that any even spread of them is stratified."""
+    order = sample.settings.random(purpose).permutation(sample.units)
+    if not sample.target.classes:
+        return order
+    strata = sample.y
+    if sample.groups is not None:
+        means = np.bincount(sample.groups, sample.y) / np.bincount(sample.groups)
+        strata = np.unique(means, return_inverse=True)[1].astype(float)
+    return order[stable_order(strata[order].astype(int))]
+
+
+def _per_row(sample: Sample, values: Any) -> Any:
+    return values if sample.groups is None else values[..., sample.groups]
+
+
+def shuffled_folds(sample: Sample, count: int, repeat: int = 0) -> Partition:
+    if count > sample.units:
+        raise InputError(
+            f"Too few {unit_name(sample)}s for {count} folds: there are {sample.units}."
+        )
+    folds = np.empty(sample.units, dtype=np.intp)
+    folds[_shuffled_units(sample, f"folds {repeat}")] = np.arange(sample.units) % count
+    return Partition(_per_row(sample, folds), ("folds", count, repeat))
+
+
+def each_unit(sample: Sample) -> Partition:
+    return EachRow(len(sample)) if sample.groups is None else Partition(sample.groups, "each group")
+
+
+def labelled_folds(sample: Sample, labels: Any) -> Partition:
+    factor = Factor.of(sample.source.table.vector(labels, "list of folds"))[sample.ids]
+    if missing(factor).any():
+        raise InputError("A fold label is missing. Give every row one.")
+    plan = Partition(renumber(factor.codes))
+    if plan.size < 2:
+        raise InputError("All rows have the same fold label, which leaves none to train on.")
+    _require_sound(sample, plan)
+    return plan
+
+
+def seeded(splitter: Any, sample: Sample) -> Any:
+    """A copy of a splitter that shuffles the same way each time."""
+    splitter = deepcopy(splitter)
+    if getattr(splitter, "random_state", 0) is None and getattr(splitter, "shuffle", True):
+        splitter.random_state = sample.settings.short_seed
+    return splitter
+
+
+def splitter_folds(sample: Sample, splitter: Any) -> Plan:
+    """The splits of a scikit-learn splitter."""
+    wants_groups = sample.groups is not None and "Group" in type(splitter).__name__
+    groups = {"groups": sample.groups} if wants_groups else {}
+    try:
+        found = seeded(splitter, sample).split(np.empty((len(sample), 1)), sample.labels, **groups)
+        splits = [(np.asarray(train), np.asarray(test)) for train, test in found]
+    except (ValueError, IndexError) as error:
+        raise InputError(f"{type(splitter).__name__} cannot split these rows: {error}") from error
+    if not splits:
+        raise InputError(f"{type(splitter).__name__} gave no splits.")
+    plan = Listed(len(sample), splits)
+    _require_sound(sample, plan)
+    return plan
+
+
+def holdout(sample: Sample, test: Any) -> Plan:
+    """`test` is a share of the rows, a count of them, or a mask over the input."""
+    if np.ndim(test):
+        tested = np.asarray(sample.source.table.vector(test, "test mask"))[sample.ids]
+        trained = ~tested
+    else:
+        share = float(test if test < 1 else test / len(sample))
+        if share >= 1:
+            raise InputError(f"Too few rows to hold out {test:,}: there are {len(sample):,}.")
+        tested = (
+            _random_share(sample, share) if sample.times is None else _latest(sample.times, share)
+        )
+        trained = ~tested
+        if sample.times is not None and sample.groups is not None:
+            new_groups = _random_share(sample, share)
+            tested, trained = tested & new_groups, trained & ~new_groups
+    plan = Listed(len(sample), [(np.flatnonzero(trained), np.flatnonzero(tested))])
+    _require_sound(sample, plan)
+    return plan
+
+
+def _random_share(sample: Sample, share: float) -> Bools:
+    count = min(max(round(share * sample.units), 1), sample.units - 1)
+    evenly = ((np.arange(count) + 0.5) * sample.units / count).astype(int)
+    chosen = np.zeros(sample.units, dtype=bool)
+    chosen[_shuffled_units(sample, "holdout")[evenly]] = True
+    return np.asarray(_per_row(sample, chosen))
+
+
+def _latest(times: Ints, share: float) -> Bools:
+    later = len(times) - np.cumsum(np.bincount(times))[:-1]
+    return np.asarray(times > np.abs(later - share * len(times)).argmin())
+
+
+def forward(sample: Sample, start: int, horizon: int, gap: int) -> Plan:
+    """Train on the first `start` times, skip `gap`, test `horizon`; then move on by `horizon`."""
+    times = sample.times
+    assert times is not None
+    rows = np.flatnonzero(times >= start + gap)
+    if not len(rows):
+        raise InputError(
+            f"Too few times to train on {start:,} and skip {gap:,}: there are {times.max() + 1:,}."
+        )
+    split = (times[rows] - start - gap) // horizon
+    plan = Prefixes(times, start + horizon * np.arange(split.max() + 1), rows, split)
+    if sample.groups is None:
+        return plan
+    return Crossed(plan, shuffled_folds(sample, min(GROUP_FOLDS_IN_TIME, sample.units)))
+
+
+def resample_batches(sample: Sample, count: int) -> list[slice]:
+    cells = len(sample) * int(np.prod(sample.target.shape))
+    return list(blocks(count, cells, BATCH_CELLS // 8, least=4))
+
+
+def resamples(sample: Sample, count: int) -> Iterator[Resamples]:
+    random, units = sample.settings.random("bootstrap"), sample.units
+    for batch in resample_batches(sample, count):
+        size = batch.stop - batch.start
+        picks = random.integers(units, size=(size, units)) + units * np.arange(size)[:, None]
+        drawn = np.bincount(picks.ravel(), minlength=picks.size).reshape(size, units)
+        yield Resamples(_per_row(sample, drawn.astype(float)), batch.start)
+
+
+def _require_sound(sample: Sample, plan: Plan) -> None:
+    """Refuses a user's splits where they would leak."""
+    groups = None if sample.settings.group is None else sample.groups
+    if isinstance(plan, Partition) and groups is None and sample.times is None:
+        return
+    for split in range(plan.size):
+        train, test = plan.train(split), plan.rows[plan.entries(split)]
+        if not len(train) or not len(test):
+            problem = "has no rows to train on, or none to test"
+        elif np.isin(sample.ids[test], sample.ids[train], kind="table").any():
+            problem = "has a row on both sides"
+        elif groups is not None and np.isin(groups[test], groups[train], kind="table").any():
+            problem = "has a group on both sides"
+        elif sample.times is not None and sample.times[train].max() >= sample.times[test].min():
+            problem = "trains on rows that are not earlier than those it tests"
+        else:
+            continue
+        raise InputError(f"Split {split + 1} of {plan.size} {problem}.")

@@ -1,0 +1,167 @@
+"""The main job: the number to report, the other methods beside it, and checks of the data."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, Unpack
+
+import numpy as np
+
+from trueerror.data.settings import Options
+from trueerror.errors import Error
+from trueerror.methods.bootstrap import Bootstrap, run_bootstraps
+from trueerror.methods.criteria import criteria_of
+from trueerror.methods.defaults import headline_method, side_methods
+from trueerror.methods.method import HeldOut, Method, Outcome
+from trueerror.methods.scoring import baseline_of, last_value_of, score_held_out
+from trueerror.methods.validation import Training
+from trueerror.metrics.catalogue import MetricLike, metrics_for
+from trueerror.metrics.metric import Metric
+from trueerror.models.protocol import Engine
+from trueerror.results.estimate import Estimate
+from trueerror.results.report import Report, Selection
+from trueerror.studies.checks import loss_cautions, run_checks
+from trueerror.studies.diagnostics import diagnostics
+from trueerror.studies.setup import (
+    as_list,
+    data_cautions,
+    distinct,
+    engine_for,
+    estimate_of,
+    provenance_of,
+    require_method,
+    source_of,
+)
+
+
+def assess(
+    model: Any,
+    data: Any,
+    target: Any = None,
+    *,
+    metrics: MetricLike | Sequence[MetricLike] | None = None,
+    methods: Method | Sequence[Method] | None = None,
+    **options: Unpack[Options],
+) -> Report:
+    """How wrong the model will be on new rows, by the method that suits it, beside the others.
+
+    The first of `metrics` is the headline's. `methods` replace those that stand beside it.
+    """
+    asked = [require_method(method) for method in as_list(methods)]
+    engine = engine_for(model, source_of(data, target, options, as_list(metrics)))
+    sample = engine.sample
+    scored = metrics_for(sample.target, as_list(metrics))
+    first = scored[0]
+    method, why = headline_method(engine, first)
+    wanted = [Training(), *asked, method] if asked else side_methods(engine, method)
+    outcomes, notes = _run_all(engine, wanted, scored, required=[*asked, method, Training()])
+    main = outcomes[method.label(sample)]
+    own = (*data_cautions(engine), *loss_cautions(sample, first, main))
+    headline, training = (
+        estimate_of(engine, main, first, *own),
+        estimate_of(engine, outcomes["training"], first),
+    )
+    estimates = [
+        estimate_of(engine, outcome, metric)
+        for outcome in outcomes.values()
+        for metric in scored
+        if metric.name in outcome.findings
+    ]
+    criteria = criteria_of(engine)
+    checks, safer = run_checks(engine, first, main)
+    of_fits = (c for e in estimates for c in e.cautions if c.code in ("separation", "unfitted"))
+    baseline = [baseline_of(sample, each) for each in main.held_out]
+    shown = main.held_out[0]
+    return Report(
+        model=repr(engine.model),
+        headline=headline,
+        training=training,
+        optimism=first.sign * (headline.value - training.value),
+        baseline=_score(engine, first, baseline),
+        last_value=_score(engine, first, [last_value_of(sample, shown)]),
+        estimates=_marked(estimates),
+        criteria=criteria,
+        reason=f"The headline is by {main.label}, because {why}.",
+        metric_label=first.label,
+        event=sample.target.event,
+        selection=_selection(engine, method, first, outcomes),
+        safer=tuple(safer),
+        notes=tuple(notes + _refusals(outcomes, scored if metrics else scored[:1])),
+        cautions=distinct([*checks, *headline.cautions, *of_fits, *criteria.cautions]),
+        diagnostics=diagnostics(
+            sample.target,
+            sample.y[shown.plan.rows],
+            shown.predictions,
+            sample.mass[shown.plan.rows],
+        ),
+        provenance=provenance_of(sample),
+    )
+
+
+def _run_all(
+    engine: Engine, methods: Sequence[Method], metrics: Sequence[Metric], required: Sequence[Method]
+) -> tuple[dict[str, Outcome], list[str]]:
+    """Outcomes by label. A method that nobody asked for may fail, and leaves a note."""
+    outcomes: dict[str, Outcome] = {}
+    notes, shared = [], dict[int, dict[str, Outcome]]()
+    for method in methods:
+        label = method.label(engine.sample)
+        try:
+            if not isinstance(method, Bootstrap):
+                outcomes[label] = outcomes.get(label) or method.run(engine, metrics)
+                continue
+            count = method.resamples
+            if count not in shared:
+                shared[count], label = {}, "bootstrap"
+                kinds = [
+                    m.kind for m in methods if isinstance(m, Bootstrap) and m.resamples == count
+                ]
+                shared[count] = run_bootstraps(engine, metrics, count, kinds)
+            if outcome := shared[count].get(method.kind):
+                label = outcome.label + f" of {count:,}" * (outcome.label in outcomes)
+                outcomes[label] = replace(outcome, label=label)
+        except Error as error:
+            if method in required or not hasattr(engine, "problem"):
+                raise
+            notes.append(f"There is no {label}. {error}")
+    return outcomes, notes
+
+
+def _refusals(outcomes: dict[str, Outcome], metrics: Sequence[Metric]) -> list[str]:
+    notes = []
+    for metric in metrics:
+        refusing = [outcome for outcome in outcomes.values() if metric.name in outcome.refusals]
+        for reason in dict.fromkeys(outcome.refusals[metric.name] for outcome in refusing):
+            labels = ", ".join(o.label for o in refusing if o.refusals[metric.name] == reason)
+            notes.append(f"There is no {metric.label} by {labels}: {reason}.")
+    return notes
+
+
+def _marked(estimates: Sequence[Estimate]) -> tuple[Estimate, ...]:
+    """A method that is unsound for one metric is so for all."""
+    doubts = {e.method: c for e in estimates for c in e.cautions if c.code == "unsound"}
+    return tuple(
+        replace(e, cautions=distinct([*e.cautions, doubts[e.method]])) if e.method in doubts else e
+        for e in estimates
+    )
+
+
+def _score(engine: Engine, metric: Metric, held_out: Sequence[HeldOut | None]) -> float | None:
+    repeats = [each for each in held_out if each is not None]
+    if not repeats or metric.name.startswith("calibration"):
+        return None
+    value = score_held_out(metric, engine.sample, repeats).value
+    return float(value) if np.isfinite(value) else None
+
+
+def _selection(
+    engine: Engine, method: Method, metric: Metric, outcomes: dict[str, Outcome]
+) -> Selection | None:
+    if not engine.model.selects:
+        return None
+    facts = max((outcome.facts for outcome in outcomes.values()), key=lambda found: found.fits)
+    shares = {
+        name: count / (facts.fits - facts.events["unfitted"]) for name, count in facts.kept.items()
+    }
+    final = engine.fitted.as_engine()
+    naive = None if final is None else method.run(final, [metric]).finding(metric).value
+    return Selection(tuple(engine.fitted.kept), shares, naive)

@@ -1,0 +1,41 @@
+"""Charts of predictions against what happened."""
+
+import numpy as np
+
+from trueerror.data.arrays import Floats
+from trueerror.data.target import Target
+from trueerror.display.page import Chart, Series
+
+_POINTS = 600
+_BINS = 10
+
+
+def diagnostics(target: Target, y: Floats, predictions: Floats, weights: Floats) -> list[Chart]:
+    """Calibration for probabilities, and residuals for numbers."""
+    scores = target.scores(predictions)
+    if target.output == "number":
+        some = slice(None, None, -(-len(y) // _POINTS))
+        ends = [float(scores[some].min()), float(scores[some].max())]
+        points = Series("", scores[some].tolist(), (y - scores)[some].tolist(), "points")
+        series = [points, Series("", ends, [0, 0], "guide")]
+        return [
+            Chart("Errors on unseen rows", f"predicted {target.name}", "actual − predicted", series)
+        ]
+    if target.output != "probability":
+        return []
+    if target.multiclass:
+        y, scores = np.equal(y, scores.argmax(axis=1)).astype(float), scores.max(axis=1)
+    count = min(_BINS, max(len(y) // 15, 2))
+    bins = np.searchsorted(np.quantile(scores, np.arange(1, count) / count), scores)
+    used = np.unique(bins)
+    predicted, observed = (
+        np.bincount(bins, weights * values)[used] / np.bincount(bins, weights)[used]
+        for values in (scores, y)
+    )
+    ends = [float(min(*predicted, *observed)), float(max(*predicted, *observed))]
+    series = [
+        Series("perfect", ends, ends, "guide"),
+        Series("", predicted.tolist(), observed.tolist()),
+    ]
+    series.append(Series("", predicted.tolist(), observed.tolist(), "points"))
+    return [Chart("Calibration on unseen rows", "predicted probability", "observed share", series)]

@@ -1,0 +1,111 @@
+"""What every verb does first and last: an engine from its arguments, estimates from findings."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from trueerror.data.copies import with_copies_together
+from trueerror.data.fingerprint import fingerprint
+from trueerror.data.sample import Sample, Source, some_rows
+from trueerror.data.settings import Options, Settings
+from trueerror.data.table import Table
+from trueerror.display.numbers import counted
+from trueerror.errors import Caution, InputError, listing
+from trueerror.methods.method import Method, Outcome
+from trueerror.metrics.catalogue import MetricLike, reads_labels
+from trueerror.metrics.metric import Metric
+from trueerror.models.adapt import as_model
+from trueerror.models.linear_engine import problem_of
+from trueerror.models.protocol import Engine, Facts
+from trueerror.results.estimate import Estimate
+from trueerror.results.result import Provenance
+
+_EVENTS = {
+    "separation": (
+        "The predictors separate the outcomes in {}, so some coefficients are infinite and some "
+        "predictions are as sure as can be.",
+        "Use ridge, or fewer terms.",
+    ),
+    "missing_class": ("A class was absent from the training rows in {}.", "Merge rare classes."),
+    "unfitted": ("The model could not be fitted in {}, which were left out.", ""),
+}
+
+
+def as_list(given: Any) -> list[Any]:
+    if given is None:
+        return []
+    return list(given) if isinstance(given, list | tuple) else [given]
+
+
+def source_of(
+    data: Any, target: Any, options: Options, metrics: Sequence[MetricLike] = ()
+) -> Source:
+    return Source(Table(data), target, Settings.of(options), reads_labels(list(metrics)))
+
+
+def engine_for(model: Any, source: Source) -> Engine:
+    adapted = as_model(model)
+    return adapted.engine(with_copies_together(adapted.prepare(source)))
+
+
+def require_method(method: Any) -> Method:
+    if not isinstance(method, Method):
+        raise InputError(f"A method is an object such as te.CrossValidation(), not {method!r}.")
+    return method
+
+
+def estimate_of(engine: Engine, outcome: Outcome, metric: Metric, *more: Caution) -> Estimate:
+    finding = outcome.finding(metric)
+    low, high = finding.interval or (None, None)
+    cautions = distinct([*more, *fit_cautions(outcome.facts, outcome.label), *finding.cautions])
+    level = engine.sample.settings.level
+    return Estimate(float(finding.value), low, high, metric.name, outcome.label, cautions, level)
+
+
+def distinct(cautions: Iterable[Caution]) -> tuple[Caution, ...]:
+    """The first caution of each code."""
+    first: dict[str, Caution] = {}
+    for caution in cautions:
+        first.setdefault(caution.code, caution)
+    return tuple(first.values())
+
+
+def fit_cautions(facts: Facts, label: str) -> list[Caution]:
+    cautions = []
+    for code, (message, remedy) in _EVENTS.items():
+        if count := facts.events[code]:
+            where = f"{count:,} of the {counted(facts.fits, 'fit')} of {label}"
+            cause = f" {facts.failure}" * (code == "unfitted")
+            cautions.append(Caution(code, message.format(where) + cause, remedy))
+    if facts.unseen:
+        message = (
+            f"In {label}, {counted(len(facts.unseen), 'row')} had a level that the training rows "
+            "lacked, and got the average effect."
+        )
+        rows = some_rows(np.array(sorted(facts.unseen)))
+        cautions.append(Caution("unseen_level", message, "Merge rare levels.", rows=rows))
+    return cautions
+
+
+def data_cautions(engine: Engine) -> list[Caution]:
+    """What was dropped, and what the fit on all rows met."""
+    cautions, problem = list(engine.sample.cautions), problem_of(engine)
+    if problem is None:
+        return cautions
+    if not problem.objective.ridge and problem.basis.redundant:
+        names = ["Intercept"] * problem.design.intercept + problem.design.names
+        columns = tuple(names[position] for position in problem.basis.redundant)
+        message = f"These columns add nothing to those before them: {listing(columns)}."
+        cautions.append(Caution("redundant_columns", message, "Leave them out.", columns))
+    if not problem.objective.is_least_squares and problem.solution[1]:
+        message, remedy = _EVENTS["separation"]
+        cautions.append(Caution("separated", message.format("the fit to all rows"), remedy))
+    return cautions
+
+
+def provenance_of(sample: Sample) -> Provenance:
+    table = sample.source.table
+    return Provenance(
+        sample.settings.seed, table.length, len(sample), fingerprint(sample), table.source
+    )

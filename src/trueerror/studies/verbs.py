@@ -1,0 +1,52 @@
+"""The verbs that give one thing: an estimate, the criteria, the fitted model."""
+
+from dataclasses import replace
+from typing import Any, Unpack
+
+from trueerror.data.settings import Options
+from trueerror.methods.criteria import criteria_of
+from trueerror.methods.defaults import headline_method
+from trueerror.methods.method import Method
+from trueerror.metrics.catalogue import MetricLike, metrics_for
+from trueerror.results.criteria import Criteria
+from trueerror.results.estimate import Estimate
+from trueerror.studies.checks import loss_cautions
+from trueerror.studies.setup import (
+    data_cautions,
+    distinct,
+    engine_for,
+    estimate_of,
+    require_method,
+    source_of,
+)
+
+
+def estimate(
+    model: Any,
+    data: Any,
+    target: Any = None,
+    *,
+    method: Method | None = None,
+    metric: MetricLike | None = None,
+    **options: Unpack[Options],
+) -> Estimate:
+    """One estimate, at the cost of that method alone. With no method, the headline of `assess`."""
+    wanted = [] if metric is None else [metric]
+    engine = engine_for(model, source_of(data, target, options, wanted))
+    chosen = metrics_for(engine.sample.target, wanted)[0]
+    method = headline_method(engine, chosen)[0] if method is None else require_method(method)
+    outcome = method.run(engine, [chosen])
+    cautions = (*data_cautions(engine), *loss_cautions(engine.sample, chosen, outcome))
+    return estimate_of(engine, outcome, chosen, *cautions)
+
+
+def criteria(model: Any, data: Any, target: Any = None, **options: Unpack[Options]) -> Criteria:
+    """R², adjusted R², the F test, AIC, AICc, BIC and GCV of the fit to all rows."""
+    engine = engine_for(model, source_of(data, target, options))
+    found = criteria_of(engine)
+    return replace(found, cautions=distinct([*data_cautions(engine), *found.cautions]))
+
+
+def fit(model: Any, data: Any, target: Any = None, **options: Unpack[Options]) -> Any:
+    """The model fitted to all rows. It has `predict`; a linear one, `terms` and `coefficients`."""
+    return engine_for(model, source_of(data, target, options)).fitted
