@@ -9,6 +9,7 @@ from trueerror.results.criteria import Criteria
 from trueerror.results.estimate import Estimate
 from trueerror.results.report import Report
 from trueerror.studies.assess import assess
+from trueerror.studies.score import score
 from trueerror.studies.verbs import criteria, estimate, fit
 
 __all__ = [
@@ -31,4 +32,5 @@ __all__ = [
     "fit",
     "linear",
     "read",
+    "score",
 ]

@@ -64,7 +64,7 @@ class Report(Result):
         selection = self.selection and {**vars(self.selection), "final": list(self.selection.final)}
         return {
             "headline": self.headline.to_dict(),
-            "training": self.training.to_dict(),
+            "training": self.training and self.training.to_dict(),
             **{name: getattr(self, name) for name in plain},
             "event": self.event if isinstance(self.event, int | float | None) else str(self.event),
             "estimates": [estimate.to_dict() for estimate in self.estimates],
@@ -92,7 +92,7 @@ class Report(Result):
         facts = [
             ("On the training rows", show(self.training.value)),
             ("Optimism", f"{show(self.optimism)}, by which the training figure flatters"),
-        ]
+        ] if self.training else []  # fmt: skip
         if self.baseline is not None:
             facts.append(("Predicting the mean", show(self.baseline)))
         if self.last_value is not None:

@@ -1,0 +1,102 @@
+"""The scores of fixed predictions on rows that their model never saw."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from trueerror.display.numbers import counted, show
+from trueerror.display.page import Cell, Page, Span, SpanChart, Table
+from trueerror.results.estimate import Estimate
+from trueerror.results.report import Report, heading, indefinite
+
+
+@dataclass(frozen=True)
+class Difference:
+    """The metric of `first` minus that of `second`, on the same rows. `z` is that over its
+    standard error. Where the rows give no evidence of a spread, the last four are None."""
+
+    first: str
+    second: str
+    metric: str
+    value: float
+    low: float | None = None
+    high: float | None = None
+    z: float | None = None
+    p_value: float | None = None
+
+    @property
+    def interval(self) -> str:
+        return "" if self.low is None else f"{show(self.low)} to {show(self.high)}"
+
+
+@dataclass(frozen=True, repr=False, kw_only=True, eq=False)
+class Scores(Report):
+    """Each estimate's `method` names its predictions, and the first set gives the headline.
+
+    `baselines` are by metric, and `auc_variances` (DeLong's) by name. There is a training figure
+    only if the model was fitted here.
+    """
+
+    training: Estimate | None = None  # type: ignore[assignment]
+    optimism: float | None = None  # type: ignore[assignment]
+    baselines: Mapping[str, float]
+    auc_variances: Mapping[str, float]
+    differences: tuple[Difference, ...] = ()
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            **super().to_dict(),
+            "baselines": dict(self.baselines),
+            "auc_variances": dict(self.auc_variances),
+            "differences": [asdict(difference) for difference in self.differences],
+        }
+
+    def page(self) -> Page:
+        whose = f" from {self.model}" * bool(self.differences)
+        return Page(
+            f"{self.model}: {counted(self.provenance.rows_used, 'row')} scored",
+            f"On new rows, expect {indefinite(self.metric_label)} of {self.headline.worded}{whose}.",
+            facts=self._facts(),
+            tables=[self._scores(), *[self._differences()] * bool(self.differences)],
+            notes=(self.reason, *self.notes),
+            cautions=self.cautions,
+            charts=(self._chart(), *self.diagnostics),
+            methods=self._paragraph(),
+        )
+
+    @property
+    def _interval_heading(self) -> str:
+        return f"{100 * self.headline.level:g}% interval"
+
+    def _scores(self) -> Table:
+        several = bool(self.differences)
+        rows: list[list[Cell]] = [
+            [heading(metric), *[e.method] * several, e.value, e.interval, self.baselines.get(metric)]
+            for metric in dict.fromkeys(e.metric for e in self.estimates)
+            for e in self._of_metric(metric)
+        ]
+        header = ("Metric", *["Predictions"] * several, "Value", self._interval_heading, "Baseline")
+        return Table("Scores", header, rows)
+
+    def _differences(self) -> Table:
+        rows: list[list[Cell]] = [
+            [heading(d.metric), f"{d.first} − {d.second}", d.value, d.interval, d.p_value]
+            for d in self.differences
+        ]
+        header = ("Metric", "Predictions", "Difference", self._interval_heading, "p")
+        return Table("Paired differences", header, rows)
+
+    def _chart(self) -> SpanChart:
+        spans = [
+            Span(e.method, e.value, e.low, e.high, "plain" if place else "strong")
+            for place, e in enumerate(self._of_metric(self.headline.metric))
+        ]
+        marks = [] if self.baseline is None else [("baseline", self.baseline)]
+        return SpanChart("Scores", self.metric_label, spans, marks)
+
+    def _paragraph(self) -> str:
+        return (
+            f"The predictions ({self.model}) were scored with trueerror on "
+            f"{counted(self.provenance.rows_used, 'row')}. Their {self.metric_label} was "
+            f"{self.headline.worded}. {self.reason}"
+        )

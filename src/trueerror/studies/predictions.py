@@ -1,0 +1,285 @@
+"""Reads predictions made elsewhere: what kind they are, and which rows they are for."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, get_args
+
+import numpy as np
+import pandas as pd
+
+from trueerror.data.arrays import Bools, Floats, Ints
+from trueerror.data.columns import Factor, as_column, missing, refuse_mistyped, require_finite
+from trueerror.data.sample import Sample, Source
+from trueerror.data.settings import require_choice
+from trueerror.data.table import Table, as_vector
+from trueerror.data.target import Output, Target, encode_classes, says_event
+from trueerror.errors import InputError, listing
+from trueerror.metrics.metric import Metric
+from trueerror.models.families import FAMILIES
+
+_SUM_SLACK = 0.02  # probabilities are often rounded to two decimals
+
+
+def named_columns(predicted: Any) -> dict[str, Any]:
+    """The columns of a vector, a mapping or a table."""
+    if isinstance(predicted, Mapping):
+        columns = {str(name): values for name, values in predicted.items()}
+    elif hasattr(predicted, "columns") or _is_wide(predicted):
+        table = Table(predicted)
+        columns = {name: table.column(name) for name in table.names}
+    else:
+        name = getattr(predicted, "name", None)
+        columns = {"predictions" if name in (None, "") else str(name): predicted}
+    if not columns:
+        raise InputError("There are no predictions to score.")
+    return {name: as_series(values, f"column {name!r}") for name, values in columns.items()}
+
+
+def as_series(values: Any, role: str) -> Any:
+    """A Series keeps its labels, so that a different order can be refused."""
+    if isinstance(values, pd.Series):
+        return values
+    try:
+        return as_vector(values, role)
+    except ValueError as error:
+        raise InputError(f"The {role} must hold one value a row.") from error
+
+
+def _is_wide(predicted: Any) -> bool:
+    try:
+        return np.ndim(predicted) == 2 and np.shape(predicted)[1] > 1
+    except ValueError as error:
+        raise InputError("The rows of the predictions differ in length.") from error
+
+
+@dataclass(frozen=True, eq=False)
+class Given:
+    """Sets of predictions by name, each in the layout of the sample's target, for its `rows`."""
+
+    sample: Sample
+    rows: Ints
+    predictions: dict[str, Floats]
+    notes: tuple[str, ...] = ()
+
+
+def read_predictions(
+    source: Source,
+    columns: Mapping[str, Any],
+    metrics: Sequence[Metric],
+    kind: str | None = None,
+    family: str = "gaussian",
+    tested: Bools | None = None,
+) -> Given:
+    """`columns` hold a value for each `tested` row of the source, or for all of them."""
+    require_choice("family", family, FAMILIES)
+    if kind is not None:
+        require_choice("kind of prediction", kind, get_args(Output))
+    name, actual = source.target_values()
+    tested = np.ones(len(actual), dtype=bool) if tested is None else tested
+    gaps = {name: missing(as_column(actual))}
+    for label, values in columns.items():
+        gaps[label] = gaps.get(label, np.zeros(len(actual), dtype=bool))
+        gaps[label][tested] |= pd.isna(np.asarray(values))
+    ids, cautions = source.usable(gaps)
+    rows = np.flatnonzero(tested[ids])
+    if len(rows) < 2:
+        raise InputError(f"Too few rows: {len(rows)} can be scored.")
+    if not source.is_whole(ids):
+        places = (np.cumsum(tested) - 1)[ids[rows]]
+        actual, columns = actual.take(ids), {k: v.take(places) for k, v in columns.items()}
+    reader = _Reader(name, actual, source.settings.positive, ids[rows])
+    y, target, predictions = reader.read(columns, kind, family, metrics)
+    sample = source.sample(np.empty((len(y), 0)), y, target, ids, cautions)
+    return Given(sample, rows, predictions, tuple(reader.notes))
+
+
+class _Reader:
+    """Decides between numbers and classes, and notes what it took for granted."""
+
+    def __init__(self, name: str, actual: Any, positive: Any, ids: Ints) -> None:
+        self.name, self.actual, self.positive, self.ids = name, actual, positive, ids
+        self.values = as_column(actual)
+        self.notes: list[str] = []
+
+    def read(
+        self,
+        columns: Mapping[str, Any],
+        kind: str | None,
+        family: str,
+        metrics: Sequence[Metric],
+    ) -> tuple[Floats, Target, dict[str, Floats]]:
+        if not self._has_classes(columns, kind, family, metrics):
+            return self._numbers(columns, "binomial" if kind == "probability" else family)
+        y, classes = encode_classes(self.name, self.actual, self.positive)
+        if len(classes) > max(len(y) / 2, 20):
+            if isinstance(self.values, Factor):
+                refuse_mistyped(self.name, self.values)
+            raise InputError(f"{self.name!r} has {len(classes):,} classes in {len(y):,} rows.")
+        if len(classes) < 2:
+            raise InputError(f"{self.name!r} is constant ({classes[0]}), so it can score nothing.")
+        if (matrix := self._by_class(columns, classes, kind)) is not None:
+            target = Target(self.name, "probability", classes=classes, labelled=len(classes) > 2)
+            scores = matrix if target.multiclass else matrix[:, 1]
+            return y, target, {"predictions": target.predictions(scores)}
+        kinds = {k: kind or _kind_of(v, classes, metrics) for k, v in columns.items()}
+        if len(classes) > 2 and set(kinds.values()) == {"label"}:
+            classes += self._unseen(columns, classes)
+        target = self._target(classes, set(kinds.values()))
+        laid = {k: self._laid_out(k, v, kinds[k], target) for k, v in columns.items()}
+        return y, target, laid
+
+    def _has_classes(
+        self, columns: Mapping[str, Any], kind: str | None, family: str, metrics: Sequence[Metric]
+    ) -> bool:
+        y = self.values
+        if kind == "number" or family in ("poisson", "gamma"):
+            return False
+        if isinstance(y, Factor) or self.positive is not None or kind in ("label", "score"):
+            return True
+        if any(getattr(metric, "reads_labels", False) for metric in metrics):
+            return True
+        low, high = y.min(), y.max()
+        if not ((y == low) | (y == high)).all():
+            return len(columns) > 2 and _is_matrix(columns) and len(np.unique(y)) == len(columns)
+        chances = all(_are_chances(values) for values in columns.values())
+        if metrics and not chances and all("number" in metric.outputs for metric in metrics):
+            return False
+        return chances or (low, high) == (0, 1) or any("number" not in m.outputs for m in metrics)
+
+    def _numbers(
+        self, columns: Mapping[str, Any], family: str
+    ) -> tuple[Floats, Target, dict[str, Floats]]:
+        y, allowed = _floats(self.name, self.actual), FAMILIES[family]
+        if (np.isfinite(y) & ~allowed.allows(y)).any():
+            raise InputError(f"The {family} family needs {allowed.domain} in {self.name!r}.")
+        kind: Output = "probability" if family == "binomial" else "number"
+        target = Target(self.name, kind, family)
+        if self.positive is not None:
+            raise InputError("positive names the event of a target with two classes.")
+        return y, target, {k: self._laid_out(k, v, kind, target) for k, v in columns.items()}
+
+    def _by_class(
+        self, columns: Mapping[str, Any], classes: tuple[Any, ...], kind: str | None
+    ) -> Floats | None:
+        """The probabilities of the classes, if that is what the columns are."""
+        if len(columns) != len(classes) or kind not in (None, "probability"):
+            return None
+        if not _is_matrix(columns):
+            return None
+        spelled = {_spelled(name): name for name in columns}
+        if set(spelled) == set(map(_spelled, classes)):
+            names = [spelled[_spelled(label)] for label in classes]
+        elif list(columns) == [f"x{place}" for place in range(len(classes))]:
+            order = sorted(classes, key=lambda label: (isinstance(label, str), label))
+            names = [f"x{order.index(label)}" for label in classes]
+            self.notes.append(f"The columns were read as the probabilities of {listing(order)}.")
+        elif len(classes) == 2:
+            raise InputError(
+                f"The columns {listing(columns)} add up to 1. Pass the event's column alone, or "
+                f"name them {listing(classes)}."
+            )
+        else:
+            raise InputError(f"Name the columns of probabilities {listing(classes)}.")
+        return np.column_stack([_floats(name, columns[name]) for name in names])
+
+    def _unseen(self, columns: Mapping[str, Any], classes: tuple[Any, ...]) -> tuple[Any, ...]:
+        """Rare classes that were predicted and did not occur. Many would be another spelling."""
+        known = set(map(_spelled, classes))
+        predicted = {_spelled(label) for v in columns.values() for label in Factor.of(v).levels}
+        unseen = sorted(predicted - known)
+        if not 0 < len(unseen) < len(predicted & known):
+            return ()
+        self.notes.append(f"Predictions of {listing(unseen)}, which never occurred, are errors.")
+        return tuple(unseen)
+
+    def _target(self, classes: tuple[Any, ...], kinds: set[str]) -> Target:
+        if kinds != {"label"}:
+            if len(classes) > 2:
+                raise InputError(
+                    f"{self.name!r} has the classes {listing(classes)}, so the predictions must be "
+                    "labels, or a column of probabilities for each class, which add up to 1."
+                )
+            if self.positive is None and not _names_event(classes):
+                numeric = ", or kind='number'" * (not isinstance(self.values, Factor))
+                raise InputError(
+                    f"Which of {listing(classes)} do the predictions stand for? Name it with "
+                    f"positive (--positive){numeric}."
+                )
+        if kinds >= {"label", "score"}:
+            raise InputError("Labels and scores share no metric. Score them one at a time.")
+        output: Output = (
+            "label" if "label" in kinds else "score" if "score" in kinds else "probability"
+        )
+        return Target(self.name, output, classes=classes, labelled=output == "label")
+
+    def _laid_out(self, name: str, values: Any, kind: str, target: Target) -> Floats:
+        if kind == "label":
+            codes = _label_codes(name, values, target.classes)
+            return target.predictions(target.indicators(codes), codes)
+        numbers = _floats(name, values)
+        if not np.isfinite(numbers).all():
+            require_finite(numbers, f"The prediction {name!r}", self.ids)
+        if max(numbers.max(), -numbers.min()) > 1e70:
+            raise InputError(f"{name!r} holds numbers too large to square.")
+        if kind == "probability" and not _are_chances(numbers):
+            raise InputError(f"{name!r} holds values outside 0 to 1, so not probabilities.")
+        if kind == "score":
+            self.notes.append(
+                f"{name!r} runs from {numbers.min():.4g} to {numbers.max():.4g}, so it is no "
+                "probability. Only its order is scored, with high values standing for the event."
+            )
+        return target.predictions(numbers)
+
+
+def _floats(name: str, values: Any) -> Floats:
+    column = as_column(values)
+    if isinstance(column, Factor):
+        refuse_mistyped(name, column)
+        raise InputError(f"{name!r} holds text ({listing(column.levels[:3])}), not numbers.")
+    return column
+
+
+def _are_chances(values: Any) -> bool:
+    column = as_column(values)
+    return not isinstance(column, Factor) and bool(column.min() >= 0 and column.max() <= 1)
+
+
+def _is_matrix(columns: Mapping[str, Any]) -> bool:
+    if not all(_are_chances(values) for values in columns.values()):
+        return False
+    total = sum(_floats(name, values) for name, values in columns.items())
+    return bool(np.abs(total - 1).max() <= _SUM_SLACK)
+
+
+def _spelled(label: Any) -> str:
+    """The same for 1, 1.0, "1" and True, since each file and language has its own."""
+    text = str(label)
+    return {"true": "1", "false": "0"}.get(text.casefold(), text.removesuffix(".0"))
+
+
+def _names_event(classes: tuple[Any, ...]) -> bool:
+    """Beside 2, the label 1 says nothing: R and SPSS number the event 2."""
+    other, event = classes
+    number = _spelled(other).replace(".", "", 1).isdecimal() and _spelled(other) != "0"
+    return says_event(event) and not says_event(other) and not number
+
+
+def _kind_of(values: Any, classes: tuple[Any, ...], metrics: Sequence[Metric]) -> str:
+    column = as_column(values)
+    if isinstance(column, Factor):
+        return "label"
+    numbers = pd.to_numeric(pd.Series(map(_spelled, classes)), errors="coerce").to_numpy()
+    chances = _are_chances(column)
+    if np.isin(column[0], numbers) and np.isin(column, numbers).all():
+        for_labels = all("label" in metric.outputs for metric in metrics)
+        sure = chances and len(classes) == 2 and values.dtype.kind == "f"
+        if len(classes) > 2 or (for_labels and not sure):
+            return "label"
+    return "probability" if chances else "score"
+
+
+def _label_codes(name: str, values: Any, classes: tuple[Any, ...]) -> Floats:
+    factor, known = Factor.of(values), {_spelled(c): code for code, c in enumerate(classes)}
+    if stray := [label for label in factor.levels if _spelled(label) not in known]:
+        raise InputError(f"{name!r} holds {listing(stray)}, but the classes are {listing(classes)}.")
+    return np.array([known[_spelled(label)] for label in factor.levels], dtype=float)[factor.codes]
