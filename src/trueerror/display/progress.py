@@ -1,7 +1,8 @@
 """Progress bars on standard error, for work that turns out to be long."""
 
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from time import monotonic
 from typing import TypeVar
@@ -9,35 +10,73 @@ from typing import TypeVar
 T = TypeVar("T")
 
 _PATIENCE = 1.0  # seconds before a bar appears unasked
-_tracking = ContextVar("tracking", default=False)
+_INTERVAL = 0.1  # seconds between drawings
+_CELLS = 20
 
 
-def track(items: Iterable[T], total: int, label: str, wanted: bool | None) -> Iterator[T]:
+class _Bar:
+    """One line, redrawn after a carriage return, which terminals and notebooks both obey."""
+
+    def __init__(self, label: str, total: int, delay: float) -> None:
+        self.label, self.total, self.done, self._width = label, total, 0, 0
+        self._began = monotonic()
+        self._due = self._began + delay
+
+    def draw(self, detail: str = "") -> None:
+        now = monotonic()
+        if now < self._due:
+            return
+        filled = "#" * (_CELLS * self.done // self.total)
+        minutes, seconds = divmod(int(now - self._began), 60)
+        line = f"{self.label} [{filled:.<{_CELLS}}] {self.done:,}/{self.total:,}{detail}"
+        line += f" {minutes}:{seconds:02}"
+        self._due, self._width = now + _INTERVAL, max(self._width, len(line))
+        print(f"\r{line:<{self._width}}", end="", file=sys.stderr, flush=True)
+
+    def erase(self) -> None:
+        if self._width:
+            print(f"\r{'':<{self._width}}\r", end="", file=sys.stderr, flush=True)
+
+
+_outer: ContextVar[_Bar | None] = ContextVar("outer", default=None)
+
+
+def track(
+    items: Iterable[T], total: int, label: str, wanted: bool | None
+) -> Generator[T, None, None]:
     """Yields `items`. With `wanted=None` a bar shows only in a terminal or a notebook."""
-    watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
-    if _tracking.get() or total < 2 or not (watched if wanted is None else wanted):
+    if (bar := _outer.get()) is not None:
+        for done, item in enumerate(items, 1):
+            bar.draw(f" ({done:,}/{total:,})")
+            yield item
+    elif total < 2 or sys.stderr is None or not (_is_watched() if wanted is None else wanted):
         yield from items
-        return
-    _tracking.set(True)  # loops within this one show no bar of their own
+    else:
+        with _shown(_Bar(label, total, 0 if wanted else _PATIENCE)) as bar:
+            bar.draw()
+            for item in items:
+                yield item
+                bar.done += 1
+                bar.draw()
+
+
+@contextmanager
+def silence() -> Iterator[None]:
+    """No loop within shows a bar."""
+    with _shown(_Bar("", 1, delay=float("inf"))):
+        yield
+
+
+@contextmanager
+def _shown(bar: _Bar) -> Iterator[_Bar]:
+    before = _outer.get()
+    _outer.set(bar)
     try:
-        stream, began, done = iter(items), monotonic(), 0
-        while not wanted and monotonic() - began < _PATIENCE:
-            try:
-                yield next(stream)
-            except StopIteration:
-                return
-            done += 1
-        yield from _with_bar(stream, total, done, label)
+        yield bar
     finally:
-        _tracking.set(False)
+        _outer.set(before)
+        bar.erase()
 
 
-def _with_bar(stream: Iterator[T], total: int, done: int, label: str) -> Iterator[T]:
-    from rich.console import Console
-    from rich.markup import escape
-    from rich.progress import Progress
-
-    console = Console(stderr=True)
-    transient = console.is_terminal or console.is_jupyter
-    with Progress(console=console, transient=transient, redirect_stdout=False) as bar:
-        yield from bar.track(stream, total=total, completed=done, description=escape(label))
+def _is_watched() -> bool:
+    return "ipykernel" in sys.modules or sys.stderr.isatty()

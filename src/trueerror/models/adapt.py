@@ -15,7 +15,8 @@ def as_model(model: Any) -> Model:
         return linear(model)
     if isinstance(model, type):
         raise InputError(f"Pass a model, not its class: {model.__name__}().")
-    if hasattr(model, "fit") and hasattr(type(model), "predict"):
+    # A stack shows its `predict` only once fitted; a wrapper, only on the instance.
+    if hasattr(model, "fit") and (hasattr(type(model), "predict") or hasattr(model, "predict")):
         from trueerror.models.estimator import Estimator  # scikit-learn is slow to import
 
         return Estimator(model)

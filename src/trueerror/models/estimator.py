@@ -6,15 +6,19 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone, is_classifier
+from sklearn import config_context, get_config, tree
+from sklearn.base import clone
+from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
-from trueerror.data.arrays import Floats
+from trueerror.data.arrays import Bools, Floats
+from trueerror.data.columns import Factor, as_column
 from trueerror.data.sample import Sample, Source
 from trueerror.data.table import Table
 from trueerror.data.target import Output
-from trueerror.errors import InputError
-from trueerror.models.inner_splits import InnerSplits
+from trueerror.errors import Caution, InputError
+from trueerror.models.inner_splits import InnerSplits, is_frozen, parameters, parts
+from trueerror.models.parallel import in_worker
 from trueerror.models.protocol import Engine, Facts, Fitted, Model
 from trueerror.models.recognition import recognised_engine
 from trueerror.models.supervised import (
@@ -22,81 +26,148 @@ from trueerror.models.supervised import (
     label_codes,
     one_a_row,
     plain_predictions,
+    probabilities,
     read_sample,
 )
+from trueerror.splits.plans import Resamples
 
 # These read no column's name, and check an array far faster than a frame.
 _BLIND_TO_NAMES = tuple(
     f"sklearn.{name}." for name in ("tree", "neighbors", "linear_model", "svm", "ensemble._forest")
 )
+_TREES = (tree.DecisionTreeClassifier, tree.DecisionTreeRegressor)
 _LEAST_SCORE = -1e300
+_FROZEN = Caution(
+    "frozen",
+    "A frozen estimator is not refitted. If it has seen these rows, the estimate flatters it.",
+    "Unfreeze it, or use only rows that it has not seen.",
+)
 
 
 class Estimator(Model):
     def __init__(self, estimator: Any, name: str | None = None) -> None:
-        self.estimator, self.name = estimator, name
-        self.template = clone(estimator, safe=False)
-        self.parameters = self.template.get_params() if hasattr(estimator, "get_params") else {}
-        self.inner_splits = InnerSplits(self.template, self.parameters)
-        self.selects = hasattr(estimator, "param_grid") or hasattr(estimator, "param_distributions")
-        self._unseeded = [
-            name
-            for name, value in self.parameters.items()
-            if value is None and name.rpartition("__")[2] == "random_state"
-        ]
+        InnerSplits(estimator)  # names a generator of splits, which cloning would only trip on
+        try:
+            # Only the clone is kept: a fitted original would travel to every worker.
+            self.template = deepcopy(clone(estimator, safe=False))
+        except Exception as error:
+            raise InputError(f"{type(estimator).__name__} cannot be cloned: {error}") from error
+        self.name, self.inner_splits = name, InnerSplits(self.template)
+        self.config = get_config()  # workers do not inherit it
+        self.selects = _searches(_last_step(self.template))
+        self._parts = [part for part, _ in parts(self.template)]
+        # XGBoost takes only the classes 0, 1, 2… with none skipped.
+        self.numbers_classes = any(_library(part) == "xgboost" for part in self._parts)
+        self._is_pairwise = bool(_tag(self.template, "input_tags", "pairwise"))
+        self._is_valid = False
+        self._seeded: dict[tuple[int, bool], Any] = {}
 
     def __repr__(self) -> str:
-        return self.name or " ".join(repr(self.estimator).split())
+        if self.name or type(self.template).__repr__ is object.__repr__:
+            return self.name or type(self.template).__name__
+        return " ".join(repr(self.template).split())
 
     def prepare(self, source: Source) -> Sample:
-        if not source.predictors():
+        names = source.predictors()
+        if not names:
             raise InputError("There are no predictors: every column has another part to play.")
-        if hasattr(self.template, "__sklearn_tags__"):
-            classifies = is_classifier(self.template)
-        else:
-            declared = getattr(self.template, "_estimator_type", "") == "classifier"
-            classifies = declared or hasattr(self.template, "predict_proba")
-        sample = read_sample(
-            source, self.readable(source.table.select(source.predictors())), classifies
-        )
-        if not classifies:
+        if self._is_pairwise and len(names) != source.table.length:
+            raise InputError(f"{self!r} takes a precomputed matrix, which needs a column a row.")
+        x = self.readable(source.table.select(names))
+        sample = read_sample(source, x, self._classifies(source))
+        if any(map(is_frozen, self._parts)):
+            sample = replace(sample, cautions=(*sample.cautions, _FROZEN))
+        if not sample.target.classes:
             return sample
-        output: Output = "score" if hasattr(self.template, "decision_function") else "label"
-        output = "probability" if hasattr(self.template, "predict_proba") else output
-        return replace(sample, target=replace(sample.target, output=output))
+        return replace(sample, target=replace(sample.target, output=self._output()))
+
+    def _classifies(self, source: Source) -> bool:
+        kind = _tag(self.template, "estimator_type") or getattr(self.template, "_estimator_type", 0)
+        if kind in ("clusterer", "outlier_detector", "density_estimator"):
+            raise InputError(f"{self!r} is neither a regressor nor a classifier.")
+        if kind in ("classifier", "regressor"):
+            return bool(kind == "classifier")
+        labelled = isinstance(as_column(source.target_values()[1]), Factor)
+        return labelled or source.settings.positive is not None or self._output() != "label"
+
+    def _output(self) -> Output:
+        # Until it is fitted, a stack hides that its default last step gives probabilities.
+        stacked = getattr(_last_step(self.template), "final_estimator", 0) is None
+        if stacked or hasattr(self.template, "predict_proba"):
+            return "probability"
+        by_pairs = any(getattr(p, "decision_function_shape", "") == "ovo" for p in self._parts)
+        return "score" if hasattr(self.template, "decision_function") and not by_pairs else "label"
 
     def readable(self, x: Any) -> Any:
-        blind = type(self.template).__module__.startswith(_BLIND_TO_NAMES)
-        if (
-            blind
-            and isinstance(x, pd.DataFrame)
-            and set(map(str, x.dtypes)) <= {"float64", "int64"}
-        ):
-            return x.to_numpy(dtype=float)
-        return x
+        blind = len(self._parts) == 1 and type(self.template).__module__.startswith(_BLIND_TO_NAMES)
+        if not isinstance(x, pd.DataFrame):
+            return x
+        plain = blind and set(map(str, x.dtypes)) <= {"float64", "int64"}
+        return x.to_numpy(dtype=float) if plain or self._is_pairwise else x
+
+    def given(self, x: Any, trained: Any) -> tuple[Any, dict[str, Any]]:
+        """What to hand the estimator, with any keywords. It is a copy, since a step may write to
+        its input. `trained` are the input rows of the fit."""
+        if type(self.template) in _TREES and isinstance(x, np.ndarray) and x.dtype.kind in "fi":
+            # A small tree spends most of its time on checks, of which this is the one that counts.
+            if self.template.criterion != "poisson" and -1e38 < x.min() <= x.max() < 1e38:
+                return x.astype(np.float32), {"check_input": False}
+        elif self._is_pairwise:
+            return x[:, trained], {}
+        elif x.shape[1] == 1 and _reads_documents(self.template):
+            return np.asarray(x).ravel().copy(), {}
+        return deepcopy(x), {}
 
     def fit(self, sample: Sample) -> Fitted:
         present = np.unique(sample.y) if sample.target.classes else None
         if present is not None and len(present) == 1:
             return EstimatorFit(self, None, sample, present)
-        estimator = deepcopy(self.template)
-        if self._unseeded:
-            estimator.set_params(**dict.fromkeys(self._unseeded, sample.settings.short_seed))
+        estimator = self._fresh(sample.settings.short_seed)
         self.inner_splits.govern(estimator, sample)
-        numbered = present is not None and _wants_numbered_classes(estimator)
-        labels = (
-            np.searchsorted(present, sample.y)
-            if present is not None and numbered
-            else sample.labels
-        )
-        weights = {} if sample.weights is None else {_weight_keyword(estimator): sample.weights}
-        estimator.fit(sample.x, labels, **weights)
+        labels = sample.labels.copy()
+        if present is not None and self.numbers_classes:
+            labels = np.searchsorted(present, sample.y)
+        x, keywords = self.given(sample.x, sample.ids)
+        if sample.weights is not None:
+            keywords[self._weight_keyword()] = sample.weights.copy()
+        skip = self._is_valid or self.config["skip_parameter_validation"]
+        with config_context(**{**self.config, "skip_parameter_validation": skip}):
+            estimator.fit(x, labels, **keywords)
+        # A search survives a bad candidate, so its success proves nothing of its parameters.
+        self._is_valid = not any(map(_searches, self._parts))
         return EstimatorFit(self, estimator, sample, present)
+
+    def _fresh(self, seed: int) -> Any:
+        """A copy to fit. Unseeded parts get a seed each, or two forests in a vote would be one."""
+        key = seed, in_worker.get()
+        if key not in self._seeded:
+            estimator, unseeded = deepcopy(self.template), 0
+            for part in [part for part, _ in parts(estimator) if not is_frozen(part)]:
+                own = parameters(part)
+                if own.get("random_state", 0) is None:
+                    part.random_state, unseeded = (seed + unseeded) % 2**31, unseeded + 1
+                if in_worker.get() and _library(part) in ("lightgbm", "xgboost"):
+                    part.n_jobs = 1  # their threads answer to neither joblib nor its limits
+            self._seeded[key] = estimator
+        return deepcopy(self._seeded[key])
+
+    def _weight_keyword(self) -> str:
+        routed = self.config["enable_metadata_routing"] and _library(self.template) == "sklearn"
+        return "sample_weight" if routed else _weight_keyword(self.template)
 
     def engine(self, sample: Sample) -> Engine:
         if sample.weights is not None:
-            _weight_keyword(self.template)
-        return recognised_engine(self, self.template, sample) or Engine(self, sample)
+            self._weight_keyword()
+        self.inner_splits.require_governable(sample)
+        return recognised_engine(self, self.template, sample) or _Refits(self, sample)
+
+
+class _Refits(Engine):
+    model: Estimator
+
+    def resampled(self, plan: Resamples, facts: Facts) -> tuple[Floats, Bools]:
+        self.model.inner_splits.require_governable(self.sample, with_copies=True)
+        return super().resampled(plan, facts)
 
 
 class EstimatorFit(Fitted):
@@ -104,11 +175,11 @@ class EstimatorFit(Fitted):
 
     def __init__(self, model: Estimator, estimator: Any, sample: Sample, present: Any) -> None:
         self.estimator, self._model, self._present = estimator, model, present
-        self._source, self._target = sample.source, sample.target
+        self._source, self._target, self._ids = sample.source, sample.target, sample.ids
         self.events = ("missing_class",) * (
             present is not None and len(present) < len(sample.target.classes)
         )
-        chosen = getattr(estimator, "best_params_", {})
+        chosen = getattr(_last_step(estimator), "best_params_", {})
         self.kept = [f"{name}={value}" for name, value in chosen.items()]
 
     def __repr__(self) -> str:
@@ -116,58 +187,93 @@ class EstimatorFit(Fitted):
 
     def predict(self, new_rows: Any) -> Any:
         table, trained = Table(new_rows), self._source.table
-        by_name = table.is_frame == trained.is_frame and (
-            table.is_frame or table.names == trained.names
-        )
-        x = table.select(self._source.predictors() if by_name else table.names)
-        return plain_predictions(self._target, self._predictions(self._model.readable(x), True))
+        names = self._source.predictors()
+        if not (table.is_frame and trained.is_frame) and table.names != trained.names:
+            if len(table.names) != len(names):
+                raise InputError(f"The new rows have {len(table.names)} columns, not {len(names)}.")
+            names = table.names
+        x = self._model.readable(table.select(names))
+        return plain_predictions(self._target, self._predictions(x, self._target.multiclass))
 
     def predict_sample(self, sample: Sample, facts: Facts) -> Floats:
         return self._predictions(sample.x, sample.source.needs_labels)
 
+    def _call(self, method: str, x: Any) -> Any:
+        x, keywords = self._model.given(x, self._ids)
+        with config_context(**self._model.config):
+            return getattr(self.estimator, method)(x, **keywords)
+
     def _predictions(self, x: Any, with_labels: bool) -> Floats:
-        target, estimator, rows = self._target, self.estimator, x.shape[0]
+        target, rows = self._target, x.shape[0]
         if not target.classes:
-            return np.asarray(one_a_row(estimator.predict(x), rows), dtype=float)
-        if estimator is None:
+            return np.asarray(one_a_row(self._call("predict", x), rows), dtype=float)
+        if self.estimator is None:
             return target.predictions(target.indicators(np.repeat(self._present, rows)))
         labels = None
         if target.labelled and (with_labels or target.output != "probability"):
-            labels = label_codes(target, self._named(one_a_row(estimator.predict(x), rows))).astype(
-                float
-            )
+            predicted = self._named(one_a_row(self._call("predict", x), rows))
+            labels = label_codes(target, predicted).astype(float)
             if target.output == "label":
                 return target.predictions(target.indicators(labels), labels)
-        seen = np.asarray(target.classes)[self._present.astype(int)]
-        classes = (
-            self._named(estimator.classes_) if hasattr(estimator, "classes_") else np.sort(seen)
-        )
+        if hasattr(self.estimator, "classes_"):
+            classes = self._named(self.estimator.classes_)
+        else:
+            classes = np.sort(np.asarray(target.classes)[self._present.astype(int)])
         if target.output == "probability":
-            return target.predictions(
-                class_scores(target, estimator.predict_proba(x), classes), labels
-            )
-        scores = np.asarray(estimator.decision_function(x))
+            scores = probabilities(self._call("predict_proba", x))
+            return target.predictions(class_scores(target, scores, classes), labels)
+        scores = np.asarray(self._call("decision_function", x))
         scores = np.column_stack([-scores, scores]) if scores.ndim == 1 else scores
         return target.predictions(class_scores(target, scores, classes, _LEAST_SCORE), labels)
 
     def _named(self, labels: Any) -> Any:
-        if not _wants_numbered_classes(self.estimator):
+        if not self._model.numbers_classes:
             return labels
         return np.asarray(self._target.classes)[self._present[labels].astype(int)]
 
 
-def _wants_numbered_classes(estimator: Any) -> bool:
-    """XGBoost takes only 0, 1, 2… with none skipped."""
-    last = estimator.steps[-1][1] if hasattr(estimator, "steps") else estimator
-    return type(last).__module__.startswith("xgboost")
+def _library(part: Any) -> str:
+    return type(part).__module__.partition(".")[0]
+
+
+def _last_step(estimator: Any) -> Any:
+    return _last_step(estimator.steps[-1][1]) if _is_pipeline(estimator) else estimator
+
+
+def _is_pipeline(estimator: Any) -> bool:
+    return hasattr(type(estimator), "named_steps")
+
+
+def _searches(part: Any) -> bool:
+    return hasattr(part, "param_grid") or hasattr(part, "param_distributions")
+
+
+def _tag(estimator: Any, *path: str) -> Any:
+    try:
+        found = get_tags(estimator) if hasattr(estimator, "__sklearn_tags__") else None
+    except AttributeError:  # a pipeline with a step that has no tags
+        return None
+    for name in path:
+        found = getattr(found, name, None)
+    return found
+
+
+def _reads_documents(estimator: Any) -> bool:
+    """A text vectoriser takes a list, and would read a table as the names of its columns."""
+    if _is_pipeline(estimator) or _searches(estimator):
+        first = estimator.estimator if _searches(estimator) else estimator.steps[0][1]
+        return _reads_documents(first)
+    return hasattr(estimator, "build_analyzer")
 
 
 def _weight_keyword(estimator: Any) -> str:
-    """Weights go to a pipeline's last step, and through a search to its estimator."""
-    if hasattr(estimator, "steps"):
+    """Weights go to a pipeline's last step, and through a wrapper to its estimators."""
+    if _is_pipeline(estimator):
         name, last = estimator.steps[-1]
         return f"{name}__{_weight_keyword(last)}"
-    if has_fit_parameter(estimator, "sample_weight"):
+    if has_fit_parameter(estimator, "sample_weight") or hasattr(
+        type(estimator), "named_estimators"
+    ):
         return "sample_weight"
     for inner in ("estimator", "regressor"):
         if getattr(estimator, inner, None) is not None:

@@ -11,14 +11,15 @@ from trueerror.data.arrays import Floats
 from trueerror.data.columns import Factor, as_column
 from trueerror.data.sample import Sample, Source
 from trueerror.data.table import Table, is_name
-from trueerror.data.target import Output, Target
-from trueerror.errors import FitError, InputError
+from trueerror.data.target import Output, Target, says_event
+from trueerror.errors import FitError, InputError, listing
 from trueerror.models.protocol import Facts, Fitted, Model, attempt
 from trueerror.models.supervised import (
     class_scores,
     label_codes,
     one_a_row,
     plain_predictions,
+    probabilities,
     read_sample,
 )
 
@@ -28,9 +29,10 @@ class Function(Model):
     """`train` is a table with every column, the target too; `predict` gets all but the target."""
 
     function: Callable[[Any], Callable[[Any], Any]]
+    name: str | None = None
 
     def __repr__(self) -> str:
-        return str(getattr(self.function, "__name__", type(self.function).__name__))
+        return self.name or str(getattr(self.function, "__name__", type(self.function).__name__))
 
     def prepare(self, source: Source) -> Sample:
         name, values = source.target_values()
@@ -56,6 +58,12 @@ class Function(Model):
         output = _output(raw, sample.target, numbers_allowed=not text)
         if output == "number":
             return read_sample(source, x, classifies=False)
+        told = source.settings.positive is not None or says_event(sample.target.event)
+        if output == "probability" and not _is_matrix(raw) and not told:
+            raise InputError(
+                f"{self!r} gives one probability a row. Say with positive= which of "
+                f"{listing(sample.target.classes)} it is the probability of."
+            )
         return replace(sample, target=replace(sample.target, output=output))
 
     def fit(self, sample: Sample) -> "FunctionFit":
@@ -75,7 +83,9 @@ class FunctionFit(Fitted):
         self.events = ("missing_class",) * (len(self._seen) < len(sample.target.classes))
 
     def raw(self, rows: pd.DataFrame) -> Any:
-        return self._predict(_native(rows, self._source))
+        given = _native(rows, self._source)
+        index = getattr(given, "index", None)
+        return _in_order(self._predict(given), index)
 
     def predict(self, new_rows: Any) -> Any:
         return plain_predictions(
@@ -94,7 +104,7 @@ class FunctionFit(Fitted):
             named = isinstance(raw, pd.DataFrame) and set(raw.columns) <= set(target.classes)
             every = np.shape(raw)[1] == len(target.classes)
             classes = raw.columns if named else sorted(target.classes) if every else self._seen
-            return target.predictions(class_scores(target, np.asarray(raw, dtype=float), classes))
+            return target.predictions(class_scores(target, probabilities(raw), classes))
         return target.predictions(np.asarray(one_a_row(raw, len(rows)), dtype=float))
 
 
@@ -107,6 +117,15 @@ def _output(raw: Any, target: Target, numbers_allowed: bool) -> Output:
     if ((values >= 0) & (values <= 1)).all():
         return "probability"
     return "number" if numbers_allowed else "label"
+
+
+def _in_order(raw: Any, index: Any) -> Any:
+    """Predictions that carry the rows' labels in another order, as after a sort, are put back."""
+    if not isinstance(raw, pd.Series | pd.DataFrame) or not isinstance(index, pd.Index):
+        return raw
+    labelled = raw.index.is_unique and not raw.index.equals(pd.RangeIndex(len(raw)))
+    same_rows = len(raw) == len(index) and raw.index.isin(index).all()
+    return raw.reindex(index) if labelled and same_rows else raw
 
 
 def _is_matrix(raw: Any) -> bool:

@@ -2,7 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Generator, Hashable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeVar
@@ -12,7 +13,7 @@ import numpy as np
 from trueerror.data.arrays import Bools, Floats, Ints
 from trueerror.data.sample import Sample, Source
 from trueerror.errors import Error, FitError, InputError
-from trueerror.models.parallel import run_all
+from trueerror.models.parallel import Parcel, run_all
 from trueerror.splits.plans import Plan, Resamples
 
 T = TypeVar("T")
@@ -95,6 +96,10 @@ class Engine:
         """What fits one training set, and the rows to draw it from. Both travel to workers."""
         return self.model.fit, self.sample
 
+    @cached_property
+    def _parcel(self) -> Parcel:
+        return Parcel(self.refitter)
+
     def held_out(self, plan: Plan, facts: Facts) -> Floats:
         """The predictions for `plan.rows`."""
         if plan.key is None or plan.key not in self._made:
@@ -103,10 +108,11 @@ class Engine:
             left = self.shortcut(plan, predictions, found)
             entries = [plan.entries(split) for split in left]
             refits = self._refits(plan, left, (plan.rows[tested] for tested in entries), found)
-            for tested, refit in zip(entries, refits, strict=True):
-                if isinstance(refit, Error):
-                    raise refit
-                predictions[tested] = refit
+            with closing(refits):  # a failure stops the fits that are still running
+                for tested, refit in zip(entries, refits, strict=True):
+                    if isinstance(refit, Error):
+                        raise refit
+                    predictions[tested] = refit
             self._made[plan.key] = predictions, found
         predictions, found = self._made[plan.key]
         facts.add(found)
@@ -119,11 +125,12 @@ class Engine:
         fitted = np.ones(plan.size, dtype=bool)
         facts.fits += plan.size
         refits = self._refits(plan, left, (None for _ in left), facts)
-        for split, refit in zip(left, refits, strict=True):
-            if isinstance(refit, Error):
-                fitted[split], facts.failure = False, facts.failure or str(refit)
-            else:
-                predictions[split] = refit
+        with closing(refits):
+            for split, refit in zip(left, refits, strict=True):
+                if isinstance(refit, Error):
+                    fitted[split], facts.failure = False, facts.failure or str(refit)
+                else:
+                    predictions[split] = refit
         return predictions, fitted
 
     def shortcut(self, plan: Plan, predictions: Floats, facts: Facts) -> Ints:
@@ -132,17 +139,18 @@ class Engine:
 
     def _refits(
         self, plan: Plan, splits: Ints, tests: Iterator[Ints | None], facts: Facts
-    ) -> Iterator[Floats | Error]:
+    ) -> Generator[Floats | Error, None, None]:
         if not len(splits):
             return
         tasks = (
             (plan.train(split), test, _named(plan, split))
             for split, test in zip(splits, tests, strict=True)
         )
-        results = run_all(_refit, self.refitter, tasks, len(splits), self.sample.settings)
-        for result, found in results:
-            facts.add(found)
-            yield result
+        results = run_all(_refit, self._parcel, tasks, len(splits), self.sample.settings)
+        with closing(results):
+            for result, found in results:
+                facts.add(found)
+                yield result
 
 
 def _named(plan: Plan, split: int) -> str:
@@ -185,6 +193,8 @@ def attempt(work: Callable[[], T], where: str = "all rows") -> T:
         if where == "all rows":
             raise
         raise InputError(f"The model failed on {where}. {error}") from error
+    except MemoryError:
+        raise  # no fault of one resample, so it must not be left out as such
     except Exception as error:
         cause = error if isinstance(error, Error) else f"{type(error).__name__}: {error}"
         raise FitError(f"The model failed on {where}. {cause}") from error

@@ -14,21 +14,27 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 
-from trueerror.data.arrays import Floats, Ints
+from trueerror.data.arrays import Bools, Floats, Ints
 from trueerror.data.columns import Columns
 from trueerror.data.formulas.expression import column
 from trueerror.data.formulas.predictors import Predictors
 from trueerror.data.sample import Sample
 from trueerror.data.table import Table
+from trueerror.errors import InputError
 from trueerror.models.families import FAMILIES
+from trueerror.models.glm import Glm
 from trueerror.models.grams import LEAST_SHARE
 from trueerror.models.least_squares import LeastSquares
 from trueerror.models.linear import engine_class
-from trueerror.models.linear_engine import LinearEngine
 from trueerror.models.linear_fit import Objective, Problem
 from trueerror.models.protocol import Engine, Facts, Model
+from trueerror.models.ridge import WideRidge
 from trueerror.models.tuned_ridge import SCORINGS, RidgeSearch, TunedRidge
 from trueerror.splits.plans import Plan
+
+_LOGIT_GAP = 0.02  # how far a solver may stop from the optimum, in any row's log odds
+_LOGIT_MOVE = 3.0  # how far a split may move any row's log odds before it counts as near separation
+_WIDE_CONDITION = 1e9
 
 ANY = None
 # For each class, every option that we know, with the values that leave its objective as ours.
@@ -74,7 +80,13 @@ _OPTIONS: dict[type, dict[str, tuple[Any, ...] | None]] = {
 
 def _is_plain(estimator: Any) -> bool:
     known = _OPTIONS.get(type(estimator))
-    return known is not None and all(
+    if known is None:
+        return False
+    try:
+        estimator._validate_params()  # no fit may ever run to refuse a bad value
+    except (ValueError, AttributeError):
+        return False
+    return all(
         name in known and (known[name] is ANY or value in (known[name] or ()))
         for name, value in estimator.get_params(deep=False).items()
     )
@@ -97,8 +109,8 @@ def recognised_engine(model: Model, estimator: Any, sample: Sample) -> Engine | 
         return TunedRidge(model, sample, search, columns.numbers) if search and suits else None
     logistic = type(last) is linear_model.LogisticRegression
     ridge = getattr(last, "alpha", 0.0)
-    if logistic and last.penalty is not None:
-        ridge = 1 / last.C if last.C > 0 else -1
+    if logistic and getattr(last, "penalty", "l2") is not None:
+        ridge = 1 / last.C
     if np.ndim(ridge) or not 0 <= ridge < np.inf or (hasattr(last, "alpha") and not ridge):
         return None
     # A pipeline's scaler gets no weights, and its centring would stand in for an intercept.
@@ -115,27 +127,29 @@ def recognised_engine(model: Model, estimator: Any, sample: Sample) -> Engine | 
         return _Regression(model, sample, problem, getattr(last, "tol", 1e-6), scaled)
     if not ridge and problem.basis.redundant:
         return None
-    engine = engine_class(problem)(model, sample, problem)
-    return engine if engine.fast and (not logistic or _solver_agrees(engine, last)) else None
+    kind = engine_class(problem)
+    if logistic:
+        engine = _Logistic(model, sample, problem)
+        return engine if kind is Glm and engine.is_reached_by_solver() else None
+    if kind is WideRidge:
+        size = problem.centred.variances / problem.variances * sample.mass.sum()
+        if size.sum() > _WIDE_CONDITION * ridge:
+            return None
+    return kind(model, sample, problem) if kind.fast else None
 
 
 def _numeric(x: Any) -> Columns | None:
     """The predictors, if scikit-learn would take them as complete double-precision numbers."""
     types = set(x.dtypes) if isinstance(x, pd.DataFrame) else {x.dtype}
     exact = all(isinstance(t, np.dtype) and (t.kind in "iub" or t == np.float64) for t in types)
-    if not exact or hasattr(x, "tocsr"):
+    if not exact or hasattr(x, "tocsr") or x.ndim != 2:
         return None
     table = Table(x)
     columns = Columns.read(table, table.names)
-    return None if columns.gaps() else columns
-
-
-def _solver_agrees(engine: LinearEngine, estimator: Any) -> bool:
-    """One real fit shows whether the solver gets to the optimum, with iterations to spare."""
-    fitted: Any = engine.fitted
-    last = fitted.estimator.steps[-1][1] if hasattr(fitted.estimator, "steps") else fitted.estimator
-    gap = np.abs(fitted.predict_sample(engine.sample, Facts()) - engine.training).max()
-    return bool(last.n_iter_.max() <= 0.6 * estimator.max_iter and gap <= 50 * estimator.tol + 1e-7)
+    try:
+        return None if columns.gaps() else columns
+    except InputError:  # infinite or huge values, which are the estimator's to judge
+        return None
 
 
 def _ridge_search(search: Any, scaled: bool) -> RidgeSearch | None:
@@ -170,8 +184,26 @@ def _ridge_search(search: Any, scaled: bool) -> RidgeSearch | None:
     return RidgeSearch(label, alphas, search.cv, search.scoring, each_row, scaled or within, within)
 
 
+class _Logistic(Glm):
+    """Near separation the loss is flat, and scikit-learn stops far short of the optimum."""
+
+    def is_reached_by_solver(self) -> bool:
+        """One real fit shows whether the solver gets to the optimum, with iterations to spare."""
+        fitted: Any = self.fitted
+        last = _unwrapped(fitted.estimator)[0]
+        sign = 1 if last.classes_[1] == self.sample.target.event else -1
+        eta = sign * fitted.estimator.decision_function(self.sample.x.copy())
+        close = np.abs(eta - self.problem.eta).max() <= _LOGIT_GAP
+        return bool(close and last.n_iter_.max() <= 0.6 * last.max_iter)
+
+    def coefficients(self, plan: Plan, splits: Ints, facts: Facts) -> tuple[Floats, Bools]:
+        coefficients, sound = super().coefficients(plan, splits, facts)
+        moves = np.abs(self.basis.predict(coefficients) - self.problem.eta).max(axis=1)
+        return coefficients, sound & (moves < _LOGIT_MOVE)
+
+
 class _Regression(LeastSquares):
-    """LinearRegression drops directions whose singular value is below `cutoff` times the largest."""
+    """LinearRegression drops directions with a singular value below `cutoff` times the largest."""
 
     def __init__(self, model: Model, sample: Sample, problem: Problem, cutoff: float, scaled: bool):
         super().__init__(model, sample, problem)

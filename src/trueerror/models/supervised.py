@@ -47,9 +47,21 @@ def label_codes(target: Target, labels: Any) -> Ints:
 
 def class_scores(target: Target, scores: Any, classes: Any, absent: float = 0.0) -> Floats:
     """From a column for each of `classes`, the scores as the target lays them out."""
+    if scores.shape[1:] != (len(classes),):
+        raise FitError(f"It gave scores of the shape {scores.shape} for {len(classes)} classes.")
     spread = np.full((len(scores), len(target.classes)), absent)
     spread[:, label_codes(target, classes)] = scores
     return spread if target.multiclass else spread[:, 1]
+
+
+def probabilities(predicted: Any) -> Floats:
+    """A column a class, refused unless they are probabilities."""
+    values = np.asarray(predicted, dtype=float)
+    if values.ndim == 1:
+        values = np.column_stack([1 - values, values])
+    if values.min() < -1e-6 or np.abs(values.sum(axis=1) - 1).max() > 1e-3:
+        raise FitError("Its probabilities are negative, or do not add up to one in each row.")
+    return values
 
 
 def one_a_row(predicted: Any, rows: int) -> Any:

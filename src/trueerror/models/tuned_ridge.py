@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -10,14 +11,20 @@ from sklearn.model_selection import check_cv
 from trueerror.data.arrays import Floats
 from trueerror.data.matrix import Matrix
 from trueerror.data.sample import Sample
-from trueerror.errors import InputError
 from trueerror.models.inner_splits import governed
-from trueerror.models.protocol import Engine, Facts, Fitted, Model
+from trueerror.models.protocol import Engine, Facts, Fitted, Model, attempt
+
+_EPSILON = np.finfo(float).eps
+_WORST_CONDITION = 1e9
+
+
+class _Doubt(Exception):
+    """Rounding, or an undefined score, would decide the choice. So scikit-learn must make it."""
 
 
 def _unexplained(errors: Floats, y: Floats) -> Floats:
     if not np.ptp(y):
-        raise InputError("An inner test fold has one value of the target, so its R² is undefined.")
+        raise _Doubt
     return np.asarray(np.square(errors).mean(axis=0) / y.var())
 
 
@@ -35,15 +42,18 @@ class _Path:
     """Ridge fits to one training set, a column for each penalty."""
 
     def __init__(self, x: Floats, y: Floats, alphas: Floats, standardise: bool, scales: Any = 1.0):
-        self.means, self.level = x.mean(axis=0), y.mean()
+        self.means, self.level = np.ones(len(x)) @ x / len(x), y.mean()
         centred = x - self.means
         gram = centred.T @ centred
         spread = np.sqrt(gram.diagonal() / len(x))
-        varied = spread > 1e-13 * np.abs(self.means)
+        varied = spread > len(x) * _EPSILON * np.abs(self.means)  # StandardScaler's rule
         self.scales = np.where(varied, spread, 1.0) if standardise else scales * np.ones(len(gram))
         sizes, axes = np.linalg.eigh(gram / np.outer(self.scales, self.scales))
         self.axes = axes / self.scales[:, None]
         self.damping = 1 / (np.maximum(sizes, 0)[:, None] + alphas)
+        self.condition = max(sizes[-1] * self.damping.max(), 1.0)
+        if self.condition > _WORST_CONDITION:
+            raise _Doubt
         self.slopes = self.axes @ (self.damping * ((y - self.level) @ centred @ self.axes)[:, None])
 
     def predict(self, x: Floats) -> Floats:
@@ -65,17 +75,30 @@ class RidgeSearch:
     scaled: bool
     scaled_within: bool
 
-    def fit(self, sample: Sample) -> Fitted:
-        x, y = sample.x, sample.y
-        path, cv = _Path(x, y, self.alphas, self.scaled), governed(self.cv, sample)
+    def fit(self, model: Model, sample: Sample) -> Fitted:
+        """The choice that `model` would make. In doubt, it makes it itself."""
+        try:
+            path = _Path(sample.x, sample.y, self.alphas, self.scaled)
+            losses = self._losses(path, sample)
+        except _Doubt:
+            return model.fit(sample)
+        best = int(losses.argmin())
+        rivals = losses[self.alphas != self.alphas[best]]
+        if (rivals <= losses[best] * (1 + 100 * _EPSILON * path.condition)).any():
+            return model.fit(sample)
+        return _Chosen(self, path, best)
+
+    def _losses(self, path: _Path, sample: Sample) -> Floats:
+        x, y, cv = sample.x, sample.y, governed(self.cv, sample)
         if self.each_row and cv is None:
             errors = (y[:, None] - path.predict(x)) / (1 - path.leverages(x))
-            return _Chosen(self, path, int(np.square(errors).mean(axis=0).argmin()))
+            return np.asarray(np.square(errors).mean(axis=0))
+        loss = SCORINGS["neg_mean_squared_error" if self.each_row else self.scoring]
         losses = np.zeros(len(self.alphas))
         for train, test in check_cv(cv).split(x, y):
-            inner = _Path(x[train], y[train], self.alphas, self.scaled_within, path.scales)
-            losses += SCORINGS[self.scoring](y[test, None] - inner.predict(x[test]), y[test])
-        return _Chosen(self, path, int(losses.argmin()))
+            inner = _Path(x.take(train, 0), y[train], self.alphas, self.scaled_within, path.scales)
+            losses += loss(y[test, None] - inner.predict(x.take(test, 0)), y[test])
+        return losses
 
 
 class _Chosen(Fitted):
@@ -87,14 +110,43 @@ class _Chosen(Fitted):
         return self._path.predict(new_rows)[:, self._choice]
 
     def predict_sample(self, sample: Sample, facts: Facts) -> Floats:
-        return self.predict(sample.x)
+        return self.predict(np.asarray(sample.x, dtype=float))
+
+
+class _Deferred(Fitted):
+    """The fit to all rows. The search itself runs only if someone wants it for new rows."""
+
+    def __init__(self, chosen: Fitted, model: Model, sample: Sample) -> None:
+        self._chosen, self._model, self._sample, self.kept = chosen, model, sample, chosen.kept
+
+    def __repr__(self) -> str:
+        return f"<fit of {self._model!r}>"
+
+    @cached_property
+    def _real(self) -> Any:
+        return attempt(lambda: self._model.fit(self._sample))
+
+    @property
+    def estimator(self) -> Any:
+        return self._real.estimator
+
+    def predict(self, new_rows: Any) -> Any:
+        return self._real.predict(new_rows)
+
+    def predict_sample(self, sample: Sample, facts: Facts) -> Floats:
+        return self._chosen.predict_sample(replace(sample, x=np.asarray(sample.x)), facts)
 
 
 class TunedRidge(Engine):
     def __init__(self, model: Model, sample: Sample, search: RidgeSearch, x: Matrix) -> None:
         super().__init__(model, sample)
-        self._search, self._dense = search, replace(sample, x=np.ascontiguousarray(x[:]))
+        self._fit = partial(search.fit, model)
+        self._dense = replace(sample, x=np.ascontiguousarray(x[:]))
+
+    @cached_property
+    def fitted(self) -> Fitted:
+        return _Deferred(attempt(lambda: self._fit(self._dense)), self.model, self.sample)
 
     @property
     def refitter(self) -> tuple[Callable[[Sample], Fitted], Sample]:
-        return self._search.fit, self._dense
+        return self._fit, self._dense
