@@ -7,10 +7,11 @@ from typing import Annotated
 import typer
 
 import trueerror as te
-from trueerror.cli import studies
+from trueerror.cli import demo, studies
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.add_typer(studies.app)
+app.add_typer(demo.app, name="demo")
 
 
 def _print_version(wanted: bool) -> None:

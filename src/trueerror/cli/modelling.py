@@ -25,8 +25,16 @@ class Modelling:
         str | None, option("Model", "For --select: aic, aicc, bic, adjusted_r2 or cp.")
     ] = None
 
-    def load(self, path: str, formulas: Sequence[str], reading: Reading, sampling: Sampling) -> Any:
-        """The columns of the file that the models use, so that a fault in another stops nothing."""
+    def load(
+        self,
+        path: str,
+        formulas: Sequence[str],
+        reading: Reading,
+        sampling: Sampling,
+        checked: bool = False,
+    ) -> Any:
+        """The columns of the file that the models use, so that a fault in another stops nothing.
+        If the data will be `checked`, any other sound column too: it may be an identifier."""
         from trueerror.data.formulas.expression import parse_expression
         from trueerror.data.formulas.formula import parse_formula
 
@@ -50,7 +58,8 @@ class Modelling:
         identifiers = (
             [] if sampling.group is None or named.count(sampling.group) > 1 else [sampling.group]
         )
-        return reading.read(path, used, sampling.time, identifiers)
+        spare = checked and not takes_all and sampling.group is None and sampling.time is None
+        return reading.read(path, used, sampling.time, identifiers, spare)
 
     def models(self, formulas: Sequence[str], data: Any, sampling: Sampling) -> dict[str, Any]:
         """The models by name."""

@@ -38,7 +38,12 @@ class Reading:
     )
 
     def read(
-        self, path: str, columns: Any = None, time: str | None = None, text: Sequence[str] = ()
+        self,
+        path: str,
+        columns: Any = None,
+        time: str | None = None,
+        text: Sequence[str] = (),
+        spare: bool = False,
     ) -> Any:
         from trueerror.data.files import read
 
@@ -50,7 +55,7 @@ class Reading:
             "skip": [int(line) for line in lines],
             "text": [*(self.text or ()), *text],
         }
-        return read(path, columns=columns, time=time, **given)
+        return read(path, columns=columns, time=time, spare=spare, **given)
 
 
 @dataclass(frozen=True)

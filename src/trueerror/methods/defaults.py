@@ -17,10 +17,12 @@ from trueerror.methods.validation import (
 )
 from trueerror.metrics.metric import Metric, RowMetric
 from trueerror.models.glm import Glm
+from trueerror.models.least_squares import LeastSquares
 from trueerror.models.linear_engine import problem_of
 from trueerror.models.protocol import Engine
 
 _FOLDS = 10
+_INNER_FOLDS = 5
 _REPEATS = {"quick": 1, "standard": 5, "thorough": 20}
 _EXACT_GLM_CELLS = {"quick": 1e6, "standard": 1e7, "thorough": 4e8}  # fits times rows
 _LINEAR_REFITS = {"quick": 10, "standard": 1_000, "thorough": 20_000}
@@ -54,6 +56,26 @@ def headline_method(engine: Engine, metric: Metric) -> tuple[Method, str]:
     if engine.model.selects:
         return CrossValidation(folds, repeats), "it repeats the choice within every training set"
     return CrossValidation(folds, repeats), "the model must be refitted for each split"
+
+
+def shared_method(engines: Sequence[Engine], metric: Metric) -> Method:
+    """For comparing models: the headline method of the one that can afford the fewest fits."""
+
+    def thrift(method: Method) -> tuple[bool, bool, int]:
+        exact = type(method) is LeaveOneOut
+        return isinstance(method, CrossValidation), not exact, getattr(method, "horizon", 0)
+
+    return max((headline_method(engine, metric)[0] for engine in engines), key=thrift)
+
+
+def inner_method(engines: Sequence[Engine]) -> Method:
+    """For a choice that is itself made within every fit."""
+    sample = engines[0].sample
+    if sample.times is not None:
+        return Forward(horizon=ceil((int(sample.times.max()) + 1) / 2 / _INNER_FOLDS))
+    if all(engine.fast and isinstance(engine, LeastSquares) for engine in engines):
+        return LeaveOneOut()
+    return CrossValidation(min(_INNER_FOLDS, sample.units))
 
 
 def _is_cheap(engine: Engine, fits: int) -> bool:

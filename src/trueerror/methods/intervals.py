@@ -28,9 +28,11 @@ class Spread:
     freedom: float
     skewness: float
     units: int
+    covariance: float | None = None
 
     def plus(self, covariance: float) -> "Spread":
-        return replace(self, variance=self.variance + max(covariance, 0.0))
+        covariance = max(covariance, 0.0)
+        return replace(self, variance=self.variance + covariance, covariance=covariance)
 
 
 def unit_sums(sample: Sample, shares: Floats, tested: Ints) -> Floats:
@@ -149,4 +151,4 @@ def with_interval(finding: Finding, metric: Metric, spread: Spread, level: float
         float(value_of(metric, end))
         for end in bounds(metric, finding.pointwise.loss, spread, level)
     )
-    return replace(finding, interval=(low, high))
+    return replace(finding, interval=(low, high), covariance=spread.covariance)

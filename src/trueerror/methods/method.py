@@ -46,6 +46,7 @@ class Finding:
     interval: tuple[float, float] | None = None
     pointwise: Pointwise | None = None
     cautions: tuple[Caution, ...] = ()
+    covariance: float | None = None  # between the rows' losses, where the method measures it
 
 
 @dataclass(eq=False)

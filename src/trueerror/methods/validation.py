@@ -11,6 +11,7 @@ import numpy as np
 from trueerror.data import limits
 from trueerror.data.sample import Sample
 from trueerror.data.settings import require_count, require_share
+from trueerror.display.progress import track
 from trueerror.errors import InputError
 from trueerror.methods import intervals
 from trueerror.methods.intervals import Spread
@@ -39,11 +40,15 @@ class Validation(Method):
         return None
 
     def run(self, engine: Engine, metrics: Sequence[Metric]) -> Outcome:
+        return self.run_plans(engine, metrics, self.plans(engine.sample))
+
+    def run_plans(
+        self, engine: Engine, metrics: Sequence[Metric], plans: Sequence[Plan]
+    ) -> Outcome:
         sample = engine.sample
         outcome = Outcome(self.label(sample))
-        outcome.held_out = [
-            self.predictions(engine, plan, outcome.facts) for plan in self.plans(sample)
-        ]
+        repeats = track(plans, len(plans), "Repeating", sample.settings.progress)
+        outcome.held_out = [self.predictions(engine, plan, outcome.facts) for plan in repeats]
         for metric in metrics:
             finding = score_held_out(metric, sample, outcome.held_out)
             if finding.pointwise is not None and np.isfinite(finding.value):
@@ -174,7 +179,8 @@ class ApproximateLeaveOneOut(LeaveOneOut):
         return "approximate leave-one-out"
 
     def predictions(self, engine: Engine, plan: Plan, facts: Facts) -> HeldOut:
-        assert isinstance(engine, Glm) and isinstance(plan, EachRow)
+        if not isinstance(engine, Glm) or not isinstance(plan, EachRow):
+            return super().predictions(engine, plan, facts)
         predictions, far = engine.nearly_each_out()
         if len(far):
             predictions[far] = engine.held_out(SomeRows(plan.length, far), facts)

@@ -7,8 +7,6 @@ from typing import Any, Unpack
 import numpy as np
 
 from trueerror.data.settings import Options
-from trueerror.errors import Error
-from trueerror.methods.bootstrap import Bootstrap, run_bootstraps
 from trueerror.methods.criteria import criteria_of
 from trueerror.methods.defaults import headline_method, side_methods
 from trueerror.methods.method import HeldOut, Method, Outcome
@@ -21,6 +19,7 @@ from trueerror.results.estimate import Estimate
 from trueerror.results.report import Report, Selection
 from trueerror.studies.checks import loss_cautions, run_checks
 from trueerror.studies.diagnostics import diagnostics
+from trueerror.studies.running import run_methods
 from trueerror.studies.setup import (
     as_list,
     data_cautions,
@@ -53,7 +52,7 @@ def assess(
     first = scored[0]
     method, why = headline_method(engine, first)
     wanted = [Training(), *asked, method] if asked else side_methods(engine, method)
-    outcomes, notes = _run_all(engine, wanted, scored, required=[*asked, method, Training()])
+    outcomes, notes = run_methods(engine, wanted, scored, required=[*asked, method, Training()])
     main = outcomes[method.label(sample)]
     own = (*data_cautions(engine), *loss_cautions(sample, first, main))
     headline, training = (
@@ -95,35 +94,6 @@ def assess(
         ),
         provenance=provenance_of(sample),
     )
-
-
-def _run_all(
-    engine: Engine, methods: Sequence[Method], metrics: Sequence[Metric], required: Sequence[Method]
-) -> tuple[dict[str, Outcome], list[str]]:
-    """Outcomes by label. A method that nobody asked for may fail, and leaves a note."""
-    outcomes: dict[str, Outcome] = {}
-    notes, shared = [], dict[int, dict[str, Outcome]]()
-    for method in methods:
-        label = method.label(engine.sample)
-        try:
-            if not isinstance(method, Bootstrap):
-                outcomes[label] = outcomes.get(label) or method.run(engine, metrics)
-                continue
-            count = method.resamples
-            if count not in shared:
-                shared[count], label = {}, "bootstrap"
-                kinds = [
-                    m.kind for m in methods if isinstance(m, Bootstrap) and m.resamples == count
-                ]
-                shared[count] = run_bootstraps(engine, metrics, count, kinds)
-            if outcome := shared[count].get(method.kind):
-                label = outcome.label + f" of {count:,}" * (outcome.label in outcomes)
-                outcomes[label] = replace(outcome, label=label)
-        except Error as error:
-            if method in required or not hasattr(engine, "problem"):
-                raise
-            notes.append(f"There is no {label}. {error}")
-    return outcomes, notes
 
 
 def _refusals(outcomes: dict[str, Outcome], metrics: Sequence[Metric]) -> list[str]:

@@ -1,6 +1,7 @@
 """Parquet, whose columns already say what they are."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -13,12 +14,16 @@ from trueerror.data.files.source import Bytes
 from trueerror.errors import InputError
 
 
-def read(data: Bytes, choose: Callable[[list[str]], list[str]], reading: Reading) -> pd.DataFrame:
+def read(
+    data: Bytes, choose: Callable[[list[str]], list[str]], reading: Reading, spare: bool
+) -> pd.DataFrame:
     import pyarrow.parquet
 
     try:
         file = pyarrow.parquet.ParquetFile(pa.BufferReader(data))
-        names = choose([n for n in file.schema_arrow.names if not n.startswith("__index_level_")])
+        every = [n for n in file.schema_arrow.names if not n.startswith("__index_level_")]
+        names = choose(every)
+        others = [n for n in every if spare and n not in names and every.count(n) == 1]
         facts = file.metadata
         limits.check(facts.num_rows * len(names), limits.CELLS, "cells")
         size = sum(facts.row_group(at).total_byte_size for at in range(facts.num_row_groups))
@@ -26,7 +31,11 @@ def read(data: Bytes, choose: Callable[[list[str]], list[str]], reading: Reading
         if not facts.num_rows:
             raise InputError("The file has column names but no rows.")
         table = file.read(names)
-        return pd.DataFrame({name: _convert(name, table[name], reading) for name in names})
+        columns = {name: _convert(name, table[name], reading) for name in names}
+        for name in others:
+            with suppress(InputError, pa.ArrowException):
+                columns[name] = _convert(name, file.read([name])[name], reading)
+        return pd.DataFrame(columns)
     except MemoryError:
         raise
     except (pa.ArrowException, OSError) as error:

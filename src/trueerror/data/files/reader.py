@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -36,6 +37,7 @@ def read(
     header: int | None = None,
     skip: Iterable[int] = (),
     keep_totals: bool = False,
+    spare: bool = False,
 ) -> pd.DataFrame:
     """Read a table from delimited text, gzip, xlsx or Parquet. "-" is standard input.
 
@@ -53,6 +55,7 @@ def read(
         header: The line that holds the column names, from 1.
         skip: Lines to leave out, from 1.
         keep_totals: Keep rows that look like totals.
+        spare: Beside `columns`, return every other column that has no fault.
     """
     delimiter = "\t" if delimiter in ("tab", r"\t") else delimiter
     options = Options(delimiter, decimal, date_order, header, frozenset(_several(skip)))
@@ -68,7 +71,9 @@ def read(
         elif data[:4] == data[-4:] == b"PAR1":
             if options.header or options.skip:
                 raise InputError("A Parquet file has no lines, so header and skip do not apply.")
-            return parquet.read(data, choose, replace(reading, marks=Marks(".")))
+            return _from(
+                path, parquet.read(data, choose, replace(reading, marks=Marks(".")), spare)
+            )
         else:
             data = source.as_utf8(data)
             grid = delimited.split(data, options)
@@ -79,11 +84,18 @@ def read(
         strays.refuse_repeated_header(grid, options.skip)
         if not keep_totals:
             strays.refuse_labelled_totals(grid, options.skip)
-        frame = _interpret(grid, choose, replace(reading, marks=Marks(decimal, grid)))
+        frame = _interpret(grid, choose, replace(reading, marks=Marks(decimal, grid)), spare)
         if not keep_totals:
             strays.refuse_sums(grid, frame, options.skip)
     except MemoryError:
         raise InputError(f"There is not enough memory to read {str(path)!r}.") from None
+    return _from(path, frame)
+
+
+def _from(path: str | Path, frame: pd.DataFrame) -> pd.DataFrame:
+    """Notes the file, so that a result made from it is never saved over it."""
+    if str(path) != "-":
+        frame.attrs["source"] = str(Path(path).expanduser().absolute())
     return frame
 
 
@@ -104,16 +116,22 @@ def _choose(columns: Columns, also: list[str], names: list[str]) -> list[str]:
 
 
 def _interpret(
-    grid: Grid, choose: Callable[[list[str]], list[str]], reading: Reading
+    grid: Grid, choose: Callable[[list[str]], list[str]], reading: Reading, spare: bool
 ) -> pd.DataFrame:
     named = named_columns(grid)
     used = choose([name for name, _ in named])
     places = dict(named)
 
-    def values(name: str) -> pd.Series:
-        return reading.of(Column(name, grid.columns[places[name]], grid.lines, grid.unit))
+    others = set(places).difference(used) if spare else set()
+    names = used + [name for name in places if name in others]
+
+    def values(name: str) -> pd.Series | None:
+        with suppress(*[InputError] * (name in others)):
+            return reading.of(Column(name, grid.columns[places[name]], grid.lines, grid.unit))
+        return None
 
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
         each = pool.map if len(grid.lines) > _ROWS_WORTH_THREADS else map
-        series = dict(zip(used, each(values, used), strict=True))
+        found = zip(names, each(values, names), strict=True)
+        series = {name: column for name, column in found if column is not None}
     return pd.DataFrame(series, index=pd.RangeIndex(len(grid.lines)), copy=False)

@@ -1,0 +1,118 @@
+"""The nested cross-validation interval of Bates, Hastie and Tibshirani, in mlr3inferr's form."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from trueerror.data import limits
+from trueerror.data.arrays import Floats, totals
+from trueerror.data.sample import Sample
+from trueerror.data.settings import require_count
+from trueerror.display.progress import track
+from trueerror.errors import InputError
+from trueerror.methods.method import Finding, HeldOut, Method, Outcome, require_no_time
+from trueerror.methods.scoring import row_losses
+from trueerror.metrics.metric import Metric, RowMetric
+from trueerror.models.protocol import Engine
+from trueerror.splits.draws import shuffled_folds, unit_name
+from trueerror.splits.plans import FoldPairs
+
+
+@dataclass(frozen=True)
+class NestedInterval(Method):
+    """Measures how far cross-validation misses, by cross-validating it. It makes
+    repeats × folds × (folds + 1) / 2 fits, since one fit serves both orders of a pair of folds."""
+
+    folds: int = 10
+    repeats: int = 25
+
+    def __post_init__(self) -> None:
+        require_count("folds", self.folds, least=3, most=100)
+        require_count("repeats", self.repeats, least=1, most=limits.REPEATS)
+
+    def label(self, sample: Sample) -> str:
+        return "nested cross-validation"
+
+    def run(self, engine: Engine, metrics: Sequence[Metric]) -> Outcome:
+        sample = engine.sample
+        require_no_time(sample, "nested cross-validation")
+        if sample.units < 2 * self.folds:
+            raise InputError(
+                f"Too few {unit_name(sample)}s for nested cross-validation: each of {self.folds} folds needs two."
+            )
+        outcome = Outcome(self.label(sample))
+        plain = [m for m in metrics if isinstance(m, RowMetric) and not m.relative]
+        outcome.refusals = {
+            m.name: "it needs a mean of per-row losses" for m in metrics if m not in plain
+        }
+        moments: dict[str, list[Floats]] = {metric.name: [] for metric in plain}
+        for repeat in track(
+            range(self.repeats if plain else 0), self.repeats, "Nesting", sample.settings.progress
+        ):
+            folds = shuffled_folds(sample, self.folds, repeat)
+            outer, inner = (
+                HeldOut(plan, engine.held_out(plan, outcome.facts))
+                for plan in (folds, FoldPairs(folds))
+            )
+            for metric in plain:
+                moments[metric.name].append(_moments(metric, sample, outer, inner))
+        for metric in plain:
+            outcome.record(
+                metric, self._finding(metric, sample, *np.mean(moments[metric.name], axis=0))
+            )
+        return outcome
+
+    def _finding(
+        self,
+        metric: RowMetric,
+        sample: Sample,
+        outer: float,
+        inner: float,
+        naive: float,
+        excess: float,
+    ) -> Finding:
+        from scipy.special import ndtri
+
+        folds = self.folds
+        error = np.sqrt(np.clip((folds - 1) / folds * excess, naive, folds * naive))
+        centre = inner - (1 + (folds - 2) / folds) * (inner - outer)
+        reach = ndtri((1 + sample.settings.level) / 2) * error
+        losses = np.clip(
+            centre + np.array([0, -reach, reach]), -np.inf if metric.signed else 0, metric.ceiling
+        )
+        value, *ends = (float(metric.finish(loss)) for loss in losses)
+        return Finding(value, (min(ends), max(ends)))
+
+
+def _moments(metric: RowMetric, sample: Sample, outer: HeldOut, inner: HeldOut) -> Floats:
+    """For one partition: the mean outer and inner losses, the naive variance of the inner mean,
+    and the mean squared gap between the two beyond what a fold's own noise explains."""
+    pairs, folds, mass = inner.plan, outer.plan.split, sample.mass
+    assert isinstance(pairs, FoldPairs)
+    units = np.arange(len(sample)) if sample.groups is None else sample.groups
+    unit_folds = np.zeros(sample.units, dtype=np.intp)
+    unit_folds[units] = folds
+    outer_losses, inner_losses = (
+        row_losses(metric, sample, outer),
+        row_losses(metric, sample, inner),
+    )
+    fold_masses, inner_masses, sizes = (
+        totals(folds, mass),
+        mass[pairs.rows],
+        np.bincount(unit_folds),
+    )
+    outer_means = totals(folds, mass * outer_losses) / fold_masses
+    inner_means = totals(pairs.other, inner_masses * inner_losses) / totals(
+        pairs.other, inner_masses
+    )
+    shares = totals(units, mass * (outer_losses - outer_means[folds]) / fold_masses[folds])
+    noise = totals(unit_folds, shares**2) * sizes / (sizes - 1)
+    inner_mean = np.average(inner_losses, weights=inner_masses)
+    inner_shares = totals(
+        pairs.other * sample.units + units[pairs.rows],
+        inner_masses * (inner_losses - inner_mean) / mass.sum(),
+    )
+    naive = inner_shares @ inner_shares / (len(sizes) - 1)
+    gap = np.mean((inner_means - outer_means) ** 2 - noise)
+    return np.array([np.average(outer_losses, weights=mass), inner_mean, naive, gap])

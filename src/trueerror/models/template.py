@@ -1,0 +1,43 @@
+"""A model whose formula has a blank, such as {degree}, for `curve` to fill."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from trueerror.data.sample import Sample, Source
+from trueerror.errors import InputError
+from trueerror.models.protocol import Fitted, Model
+
+# A name in backticks or quotes is matched too, so that braces within it are passed over.
+_BLANK = re.compile(r"""`[^`]*`|"[^"]*"|'[^']*'|\{(\w+)\}""")
+
+
+def blanks_in(formula: str) -> list[str]:
+    return [name for name in _BLANK.findall(formula) if name]
+
+
+def filled(formula: str, name: str, value: object) -> str:
+    return _BLANK.sub(lambda found: str(value) if found[1] == name else found[0], formula)
+
+
+@dataclass(frozen=True, repr=False)
+class Template(Model):
+    formula: str
+    build: Callable[[str], Model]
+
+    def __repr__(self) -> str:
+        return self.formula
+
+    def filled(self, name: str, value: object) -> Model:
+        return self.build(filled(self.formula, name, value))
+
+    def within(self, wrap: Callable[[Model], Model]) -> "Template":
+        return Template(self.formula, lambda formula: wrap(self.build(formula)))
+
+    def prepare(self, source: Source) -> Sample:
+        raise InputError(
+            f"The formula has the blank {{{blanks_in(self.formula)[0]}}}, which only curve fills."
+        )
+
+    def fit(self, sample: Sample) -> Fitted:
+        raise NotImplementedError

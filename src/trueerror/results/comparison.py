@@ -1,0 +1,132 @@
+"""Several models on the same rows, and a verdict."""
+
+from dataclasses import astuple, dataclass, fields
+from typing import Any
+
+from trueerror.display.numbers import counted, show
+from trueerror.display.page import Cell, Page, Span, SpanChart, Table
+from trueerror.errors import listing
+from trueerror.results.criteria import cell
+from trueerror.results.estimate import Estimate
+from trueerror.results.report import heading, indefinite
+from trueerror.results.result import Result
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """`difference` is this model's value minus the best one's. Criteria are for y's own scale."""
+
+    model: Any
+    value: float
+    low: float | None
+    high: float | None
+    training: float
+    difference: float
+    difference_low: float | None
+    difference_high: float | None
+    tied: bool
+    aic: float | None = None
+    aicc: float | None = None
+    bic: float | None = None
+    akaike_weight: float | None = None
+
+
+@dataclass(frozen=True, repr=False, kw_only=True, eq=False)
+class Comparison(Result):
+    """`tied` are the models not shown to be worse than `best`, which is among them. `headline` is
+    the best one's error, corrected for its having been picked."""
+
+    best: Any
+    headline: Estimate
+    candidates: tuple[Candidate, ...]
+    method: str
+    metric_label: str
+    notes: tuple[str, ...] = ()
+
+    @property
+    def tied(self) -> list[Any]:
+        return [candidate.model for candidate in self.candidates if candidate.tied]
+
+    @property
+    def verdict(self) -> str:
+        if len(self.tied) == 1:
+            return f"{str(self.best)!r} is the clear winner."
+        others = [name for name in self.tied if name != self.best]
+        return f"No clear winner: {str(self.best)!r} scored best, but {listing(others)} may be as good."
+
+    def records(self) -> Table:
+        return Table(
+            "Models", [f.name for f in fields(Candidate)], [astuple(c) for c in self.candidates]
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "best": self.best,
+            "tied": self.tied,
+            "verdict": self.verdict,
+            "headline": self.headline.to_dict(),
+            "method": self.method,
+            "models": self.record_dicts(),
+            **self.shared_fields(),
+        }
+
+    def page(self) -> Page:
+        level = f"{100 * self.headline.level:g}%"
+        spans = [
+            Span(str(c.model), c.difference, c.difference_low, c.difference_high,
+                 "strong" if c.model == self.best else "plain" if c.tied else "faint")
+            for c in self.candidates
+        ]  # fmt: skip
+        return Page(
+            f"{len(self.candidates)} models on the same {counted(self.provenance.rows_used, 'row')}",
+            f"{self.verdict} {self.expectation}",
+            tables=[self._table(level)],
+            notes=self.notes,
+            cautions=self.cautions,
+            charts=[
+                SpanChart(
+                    "Each model against the best",
+                    f"difference in {self.metric_label}",
+                    spans,
+                    [("", 0.0)],
+                )
+            ],
+            methods=(
+                f"{len(self.candidates)} models were scored on the same rows and splits, by {self.method}. "
+                f"Paired differences have {level} intervals that allow for shared training rows and, by "
+                "Bonferroni's correction, for the number of models. The best model's "
+                f"{self.metric_label} was corrected for its selection by bootstrapping the held-out "
+                f"losses, to {self.headline.worded}. The estimates were made with trueerror."
+            ),
+        )
+
+    @property
+    def expectation(self) -> str:
+        return f"Having picked it, expect {indefinite(self.metric_label)} of {self.headline.worded} on new rows."
+
+    def _table(self, level: str) -> Table:
+        weighed = any(c.aicc is not None for c in self.candidates)
+        rows: list[list[Cell]] = []
+        for c in self.candidates:
+            span = (
+                ""
+                if c.difference_low is None
+                else f"{show(c.difference_low)} to {show(c.difference_high)}"
+            )
+            mark = " *" if c.model == self.best else " =" if c.tied else ""
+            criteria = [
+                c.aicc and cell("AICc", c.aicc),
+                None if c.akaike_weight is None else f"{c.akaike_weight:.3f}",
+            ]
+            rows.append(
+                [f"{c.model}{mark}", c.value, c.training, c.difference, span, *criteria * weighed]
+            )
+        header = [
+            "Model",
+            heading(self.headline.metric),
+            "training",
+            "vs best",
+            f"{level} interval",
+        ]
+        note = f"* Scored best. = Not shown to be worse. By {self.method}."
+        return Table("", header + ["AICc", "weight"] * weighed, rows, note)

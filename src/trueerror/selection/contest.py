@@ -1,0 +1,84 @@
+"""Scores several models on the same splits."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from trueerror.data.sample import Sample
+from trueerror.display.progress import track
+from trueerror.errors import Error, InputError
+from trueerror.methods.defaults import shared_method
+from trueerror.methods.method import Method, Outcome, Pointwise
+from trueerror.methods.validation import Training, Validation, own_spread
+from trueerror.metrics.metric import Metric
+from trueerror.models.linear_engine import problem_of
+from trueerror.models.protocol import Engine
+
+
+@dataclass(frozen=True, eq=False)
+class Contest:
+    sample: Sample
+    engines: Mapping[str, Engine]
+    metric: Metric
+    method: Method | None = None
+
+    @cached_property
+    def outcomes(self) -> dict[str, Outcome]:
+        method = self.method or shared_method(list(self.engines.values()), self.metric)
+        if not isinstance(method, Validation) or isinstance(method, Training):
+            raise InputError(
+                "Models are compared by their losses on the same unseen rows: use "
+                "CrossValidation, LeaveOneOut, Holdout or Forward."
+            )
+        plans, outcomes = method.plans(self.sample), {}
+        named = track(
+            self.engines.items(), len(self.engines), "Comparing", self.sample.settings.progress
+        )
+        for name, engine in named:
+            try:
+                outcomes[name] = method.run_plans(engine, [self.metric], plans)
+            except Error as error:
+                raise type(error)(f"{name}: {error}") from error
+        return outcomes
+
+    @cached_property
+    def pointwise(self) -> dict[str, Pointwise]:
+        found = {
+            name: outcome.finding(self.metric).pointwise for name, outcome in self.outcomes.items()
+        }
+        if None in found.values():
+            raise InputError(
+                f"The {self.metric.label} has no better and worse, so it cannot rank models."
+            )
+        return {name: each for name, each in found.items() if each is not None}
+
+    @cached_property
+    def training(self) -> dict[str, float]:
+        runs = {
+            name: Training().run(engine, [self.metric]) for name, engine in self.engines.items()
+        }
+        return {name: outcome.finding(self.metric).value for name, outcome in runs.items()}
+
+    @cached_property
+    def best(self) -> str:
+        """The first of those that only rounding tells apart."""
+        least = min(found.loss for found in self.pointwise.values())
+        return next(
+            n for n, found in self.pointwise.items() if found.loss <= least + 1e-10 * abs(least)
+        )
+
+    @cached_property
+    def simplest(self) -> str:
+        """Of the models within one standard error of the best, the one with the fewest
+        coefficients or, if they cannot be counted, the one that fits its own rows least."""
+        best = self.pointwise[self.best]
+        limit = best.loss + own_spread(self.sample, best).variance ** 0.5
+        near = {
+            name: problem_of(self.engines[name])
+            for name, found in self.pointwise.items()
+            if found.loss <= limit or name == self.best
+        }
+        sizes = {name: problem.degrees_of_freedom for name, problem in near.items() if problem}
+        if len(sizes) < len(near):
+            sizes = {name: -self.metric.sign * self.training[name] for name in near}
+        return min(sizes, key=lambda name: sizes[name])

@@ -1,0 +1,147 @@
+"""Runs a search over terms on all the training sets of a plan at once."""
+
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from trueerror.data.arrays import Bools, Floats, Ints
+from trueerror.data.sample import Sample
+from trueerror.models.basis import Basis
+from trueerror.models.grams import Grams
+from trueerror.models.linear_engine import CoefficientEngine
+from trueerror.models.linear_fit import Problem
+from trueerror.models.newton import Likelihood
+from trueerror.models.protocol import Engine, Facts, Model
+from trueerror.selection.glm_submodels import GlmSubmodels
+from trueerror.selection.searches import Search
+from trueerror.selection.submodels import Layout, Submodels
+from trueerror.selection.sweeps import Swept
+from trueerror.splits.plans import Plan, Resamples
+
+# The share of its sum of squares that a column must keep when the others are swept out: enough
+# to rank submodels, or else enough to predict from the swept coefficients too.
+_TO_CHOOSE = 1e-8
+_TO_PREDICT = 1e-5
+
+
+def floors_of(basis: Basis, share: float) -> Floats:
+    return share * np.maximum(basis.gram.diagonal()[:-1], (1e-9 * basis.magnitudes) ** 2)
+
+
+def _swept(layout: Layout, grams: Floats, floors: Floats, rows: Floats, distinct: Floats) -> Swept:
+    return Swept(
+        layout, grams[:, :-1, :-1], grams[:, :-1, -1], grams[:, -1, -1], floors, rows, distinct
+    )
+
+
+def _likelihood(problem: Problem) -> Likelihood:
+    sample, columns = problem.sample, problem.centred.block(slice(None))[:, :-1]
+    return Likelihood(problem.objective.link, columns, sample.y, sample.mass, sample.offset)
+
+
+def _anchor(problem: Problem, full: bool) -> Floats | None:
+    """The coefficients of the model that a search starts from, unless it meets separation."""
+    sample = problem.sample
+    start = problem if full else Problem(problem.objective, replace(sample, x=sample.x.keeping([])))
+    coefficients, separated = start.solution
+    if separated or start.basis.redundant:
+        return None
+    coefficients = coefficients if start.basis.back is None else start.basis.back @ coefficients
+    return np.pad(coefficients, (0, problem.centred.width - len(coefficients)))
+
+
+def submodels_of(problem: Problem, layout: Layout, full: bool) -> Submodels | None:
+    """The submodels of one sample by algebra, if there is hope of it."""
+    sample, centred = problem.sample, problem.centred
+    rows, distinct = np.array([[len(sample)], [len(np.unique(sample.ids))]], dtype=float)
+    if problem.objective.is_least_squares:
+        return _swept(layout, centred.gram[None], floors_of(centred, _TO_CHOOSE), rows, distinct)
+    if (anchor := _anchor(problem, full)) is None:
+        return None
+    counts = np.ones((1, len(sample)))
+    models = GlmSubmodels(
+        layout, problem.objective.family, _likelihood(problem), counts, anchor, _TO_CHOOSE
+    )
+    models.distinct = distinct
+    return models
+
+
+def many_targets(problem: Problem, layout: Layout, targets: Floats) -> Swept:
+    """The submodels of one unweighted design for each row of `targets`."""
+    basis, centred = problem.centred, targets - problem.centred.centre
+    sides = sum(centred[:, rows] @ basis.block(rows)[:, :-1] for rows in basis.slices())
+    rows, totals = np.full(len(targets), float(basis.length)), np.vecdot(centred, centred)
+    return Swept(
+        layout,
+        basis.gram[None, :-1, :-1],
+        np.asarray(sides),
+        totals,
+        floors_of(basis, _TO_CHOOSE),
+        rows,
+        rows,
+    )
+
+
+def selection_engine(model: Model, search: Search, problem: Problem) -> Engine:
+    usable = problem.objective.is_least_squares or _anchor(problem, search.starts_full) is not None
+    if usable and problem.design.is_fixed:
+        return SelectionEngine(model, problem.sample, problem, search)
+    return Engine(model, problem.sample)
+
+
+class SelectionEngine(CoefficientEngine):
+    is_own = False
+
+    def __init__(self, model: Model, sample: Sample, problem: Problem, search: Search) -> None:
+        super().__init__(model, sample, problem)
+        self.search, self.layout = search, Layout(problem.design)
+        self._grams = Grams(problem.centred)
+
+    @property
+    def basis(self) -> Basis:
+        return self.problem.centred
+
+    @cached_property
+    def training(self) -> Floats:
+        return self.fitted.predict_sample(self.sample, Facts())
+
+    @cached_property
+    def _glm(self) -> tuple[Likelihood, Floats]:
+        anchor = _anchor(self.problem, self.search.starts_full)
+        assert anchor is not None
+        return _likelihood(self.problem), anchor
+
+    def cells(self, plan: Plan) -> int:
+        candidates = 1 if self.problem.objective.is_least_squares else len(self.layout.widths) + 1
+        return (super().cells(plan) + plan.length * (candidates > 1)) * max(candidates // 2, 1)
+
+    def shortcut(self, plan: Plan, predictions: Floats, facts: Facts) -> Ints:
+        self._rows = plan.training_sums(np.ones(plan.length))
+        self._complete = ~self.lacks_level(plan)
+        return super().shortcut(plan, predictions, facts)
+
+    def coefficients(self, plan: Plan, splits: Ints, facts: Facts) -> tuple[Floats, Bools]:
+        models = self._submodels(plan, splits)
+        models.sound &= self._complete[splits]
+        if self.search.starts_full:
+            models.sound &= models.distinct > self.basis.width
+        chosen = self.search.run(models)
+        kept = chosen.included[models.sound].sum(axis=0).tolist()
+        facts.kept.update(
+            {label: count for label, count in zip(self.layout.labels, kept, strict=True) if count}
+        )
+        return np.where(models.sound[:, None], chosen.coefficients, 0), models.sound
+
+    def _submodels(self, plan: Plan, splits: Ints) -> Submodels:
+        objective, rows = self.problem.objective, self._rows[splits]
+        if not objective.is_least_squares:
+            likelihood, anchor = self._glm
+            return GlmSubmodels(
+                self.layout, objective.family, likelihood, plan.counts(splits), anchor, _TO_PREDICT
+            )
+        grams = self._grams.training(plan, splits)
+        distinct = (
+            np.count_nonzero(plan.counts(splits), axis=1) if isinstance(plan, Resamples) else rows
+        )
+        return _swept(self.layout, grams, floors_of(self.basis, _TO_PREDICT), rows, distinct)

@@ -1,0 +1,60 @@
+"""Shuffles that break the target's tie to the predictors, and keep its ties to groups and time."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from trueerror.data.arrays import Ints, stable_order
+from trueerror.data.sample import Sample
+
+
+def shuffles(sample: Sample, count: int, random: np.random.Generator) -> Ints:
+    """For each shuffle and row, the row whose target it gets."""
+    rows = np.arange(len(sample))
+    if sample.times is not None:
+        starts = np.flatnonzero(np.diff(sample.times)) + 1
+        return (rows + random.choice(starts, count)[:, None]) % len(rows)
+    if sample.groups is None:
+        return random.permuted(np.tile(rows, (count, 1)), axis=1)
+    groups, units = sample.groups, np.arange(sample.units)
+    if _is_constant_in_groups(sample):
+        first = np.unique(groups, return_index=True)[1]
+        return first[random.permuted(np.tile(units, (count, 1)), axis=1)][:, groups]
+    sizes = np.bincount(groups)[groups]
+    places = stable_order(sizes * sample.units + groups)
+    orders = np.empty((count, len(rows)), dtype=np.intp)
+    for order in orders:
+        order[places] = np.lexsort(
+            (random.random(len(rows)), random.permutation(units)[groups], sizes)
+        )
+    return orders
+
+
+def _is_constant_in_groups(sample: Sample) -> bool:
+    assert sample.groups is not None
+    some = np.empty(sample.units)
+    some[sample.groups] = sample.y
+    return bool((some[sample.groups] == sample.y).all())
+
+
+def scheme(sample: Sample) -> str:
+    if sample.times is not None:
+        return "rotated in time"
+    if sample.groups is None:
+        return "shuffled at random"
+    if _is_constant_in_groups(sample):
+        return "shuffled among groups"
+    return "exchanged among groups of equal size, and shuffled within each"
+
+
+def shuffled(sample: Sample, order: Ints) -> Sample:
+    """A row's weight and offset belong to its target, and move with it."""
+    x = (
+        tuple(shuffled(part, order) for part in sample.x)
+        if isinstance(sample.x, tuple)
+        else sample.x
+    )
+    weights, offset = (
+        None if values is None else values[order] for values in (sample.weights, sample.offset)
+    )
+    return replace(sample, x=x, y=sample.y[order], weights=weights, offset=offset)
