@@ -13,6 +13,7 @@ from trueerror.results.curves import Curve, LearningCurve
 from trueerror.results.estimate import Estimate
 from trueerror.results.report import Report
 from trueerror.results.simulation import Simulation
+from trueerror.sealing.seal import Seal, open_seal, seal
 from trueerror.selection.best_of import best_of
 from trueerror.selection.terms import best_subset, screen, stepwise
 from trueerror.studies.assess import assess
@@ -42,6 +43,7 @@ __all__ = [
     "LeaveOneOut",
     "NestedInterval",
     "Report",
+    "Seal",
     "Simulation",
     "Training",
     "assess",
@@ -55,9 +57,11 @@ __all__ = [
     "fit",
     "learning_curve",
     "linear",
+    "open_seal",
     "read",
     "score",
     "screen",
+    "seal",
     "simulate",
     "stepwise",
 ]

@@ -7,10 +7,12 @@ from typing import Annotated
 import typer
 
 import trueerror as te
-from trueerror.cli import demo, studies
+from trueerror.cli import demo, score, seal, studies
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.add_typer(studies.app)
+app.add_typer(score.app)
+app.add_typer(seal.app)
 app.add_typer(demo.app, name="demo")
 
 

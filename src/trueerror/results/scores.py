@@ -71,7 +71,13 @@ class Scores(Report):
     def _scores(self) -> Table:
         several = bool(self.differences)
         rows: list[list[Cell]] = [
-            [heading(metric), *[e.method] * several, e.value, e.interval, self.baselines.get(metric)]
+            [
+                heading(metric),
+                *[e.method] * several,
+                e.value,
+                e.interval,
+                self.baselines.get(metric),
+            ]
             for metric in dict.fromkeys(e.metric for e in self.estimates)
             for e in self._of_metric(metric)
         ]

@@ -8,6 +8,7 @@ from trueerror.display.page import Chart, Series
 
 _POINTS = 600
 _BINS = 10
+_ROWS_FOR_EDGES = 20_000
 
 
 def diagnostics(target: Target, y: Floats, predictions: Floats, weights: Floats) -> list[Chart]:
@@ -26,10 +27,11 @@ def diagnostics(target: Target, y: Floats, predictions: Floats, weights: Floats)
     if target.multiclass:
         y, scores = np.equal(y, scores.argmax(axis=1)).astype(float), scores.max(axis=1)
     count = min(_BINS, max(len(y) // 15, 2))
-    bins = np.searchsorted(np.quantile(scores, np.arange(1, count) / count), scores)
-    used = np.unique(bins)
+    edges = np.quantile(scores[:: -(-len(y) // _ROWS_FOR_EDGES)], np.arange(1, count) / count)
+    bins = sum((scores > edge).view(np.uint8) for edge in edges)  # faster than a binary search
+    masses = np.bincount(bins, weights)
     predicted, observed = (
-        np.bincount(bins, weights * values)[used] / np.bincount(bins, weights)[used]
+        np.bincount(bins, weights * values)[masses > 0] / masses[masses > 0]
         for values in (scores, y)
     )
     ends = [float(min(*predicted, *observed)), float(max(*predicted, *observed))]

@@ -54,10 +54,9 @@ def _is_wide(predicted: Any) -> bool:
 
 @dataclass(frozen=True, eq=False)
 class Given:
-    """Sets of predictions by name, each in the layout of the sample's target, for its `rows`."""
+    """Sets of predictions by name, each in the layout of the sample's target."""
 
     sample: Sample
-    rows: Ints
     predictions: dict[str, Floats]
     notes: tuple[str, ...] = ()
 
@@ -90,7 +89,7 @@ def read_predictions(
     reader = _Reader(name, actual, source.settings.positive, ids[rows])
     y, target, predictions = reader.read(columns, kind, family, metrics)
     sample = source.sample(np.empty((len(y), 0)), y, target, ids, cautions)
-    return Given(sample, rows, predictions, tuple(reader.notes))
+    return Given(sample, predictions, tuple(reader.notes))
 
 
 class _Reader:
@@ -281,5 +280,7 @@ def _kind_of(values: Any, classes: tuple[Any, ...], metrics: Sequence[Metric]) -
 def _label_codes(name: str, values: Any, classes: tuple[Any, ...]) -> Floats:
     factor, known = Factor.of(values), {_spelled(c): code for code, c in enumerate(classes)}
     if stray := [label for label in factor.levels if _spelled(label) not in known]:
-        raise InputError(f"{name!r} holds {listing(stray)}, but the classes are {listing(classes)}.")
+        raise InputError(
+            f"{name!r} holds {listing(stray)}, but the classes are {listing(classes)}."
+        )
     return np.array([known[_spelled(label)] for label in factor.levels], dtype=float)[factor.codes]

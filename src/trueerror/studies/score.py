@@ -10,12 +10,11 @@ import numpy as np
 import pandas as pd
 
 from trueerror.data.settings import Options
-from trueerror.errors import Caution
+from trueerror.errors import Caution, InputError
 from trueerror.methods.method import HeldOut, Outcome
 from trueerror.methods.scoring import baseline_of, score_held_out
 from trueerror.metrics.catalogue import MetricLike, find_metric, metrics_for
 from trueerror.metrics.metric import Metric, RowMetric
-from trueerror.errors import InputError
 from trueerror.results.criteria import Criteria
 from trueerror.results.estimate import Estimate
 from trueerror.results.result import Provenance
@@ -53,10 +52,8 @@ def score(
     source = source_of(pd.DataFrame({name: values}, copy=False), name, options, wanted)
     columns = named_columns(predicted)
     for label, column in columns.items():
-        if isinstance(values, pd.Series) or not isinstance(column, pd.Series):
-            source.table.vector(column, f"column {label!r}")
-        else:
-            source.table.vector(column.to_numpy(), f"column {label!r}")
+        labelled = isinstance(values, pd.Series)  # only then can the row labels disagree
+        source.table.vector(column if labelled else np.asarray(column), f"column {label!r}")
     given = read_predictions(source, columns, wanted, kind, family)
     reason = "This holds if the model was fitted and chosen without these rows."
     return Scoring(given, Everything(len(given.sample)), wanted).report(reason)
@@ -135,7 +132,7 @@ class Scoring:
             reason=reason,
             metric_label=first.label,
             event=None if target.output == "label" else target.event,
-            notes=(*self.given.notes, *self._many(), *refusals),
+            notes=(*self.given.notes, *self._cut(), *self._many(), *refusals),
             cautions=distinct([*headline.cautions, *(c for e in estimates for c in e.cautions)]),
             diagnostics=diagnostics(
                 target, sample.y[rows], main.held_out[0].predictions, sample.mass[rows]
@@ -149,7 +146,9 @@ class Scoring:
         finding, level = outcome.finding(metric), self.given.sample.settings.level
         low, high = map(float, finding.interval) if finding.interval else (None, None)
         cautions = distinct([*more, *finding.cautions])
-        return Estimate(float(finding.value), low, high, metric.name, outcome.label, cautions, level)
+        return Estimate(
+            float(finding.value), low, high, metric.name, outcome.label, cautions, level
+        )
 
     def _reversed(self, outcome: Outcome) -> list[Caution]:
         found = outcome.findings.get("auc")
@@ -192,6 +191,11 @@ class Scoring:
             for name, pointwise in found.items()
             if pointwise is not None
         }
+
+    def _cut(self) -> list[str]:
+        reads_labels = any(getattr(metric, "reads_labels", False) for metric in self.metrics)
+        cut = reads_labels and not self.given.sample.target.labelled
+        return ["A probability above 0.5 counts as predicting the event."] * cut
 
     def _many(self) -> list[str]:
         count = len(self.outcomes) - 1

@@ -156,7 +156,11 @@ def difference(
         return plain
     # The chord's slope carries the error through a root, so RMSE and MSE give the same test.
     end = other.loss if abs(one.loss - other.loss) > 1e-9 * abs(one.loss) else one.loss * 1.001
-    slope = (value_of(metric, end) - value_of(metric, one.loss)) / (end - one.loss) if end != one.loss else 1
+    slope = (
+        (value_of(metric, end) - value_of(metric, one.loss)) / (end - one.loss)
+        if end != one.loss
+        else 1
+    )
     error = abs(slope) * spread.variance**0.5
     delong = isinstance(metric, SetMetric) and _are_plain_classes(sample)
     freedom = np.inf if delong and spread.units >= _ENOUGH else spread.freedom

@@ -1,0 +1,51 @@
+"""The command that scores predictions made elsewhere."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+import typer
+
+import trueerror as te
+from trueerror.cli.commands import command
+from trueerror.cli.options import File, Output, Reading, Sampling, option
+
+app = typer.Typer()
+
+Metrics = Annotated[list[str] | None, option("Output", "What to score; the first is the headline.")]
+Kind = Annotated[
+    str | None, option("Columns", "What is predicted: number, probability, score or label.")
+]
+
+
+@dataclass(frozen=True)
+class Scored:
+    actual: Annotated[str, option("Columns", "What happened.")]
+    predicted: Annotated[
+        list[str],
+        option("Columns", "A column of predictions. Repeat it to compare with the first."),
+    ]
+    kind: Kind = None
+    family: Annotated[str, option("Columns", "For the deviance: poisson or gamma.")] = "gaussian"
+
+
+@command(app)
+def score(
+    file: File,
+    metric: Metrics = None,
+    *,
+    scored: Scored,
+    sampling: Sampling,
+    reading: Reading,
+    output: Output,
+) -> None:
+    """Every metric of predictions made elsewhere, with its interval."""
+    output.check(file)
+    named = [scored.actual, *scored.predicted, *sampling.columns]
+    identifiers = [name for name in [sampling.group] if name and named.count(name) == 1]
+    data = reading.read(file, named, sampling.time, identifiers)
+    keywords = dict(sampling.keywords)
+    for role in ("group", "time", "weights"):
+        keywords[role] = None if keywords[role] is None else data[keywords[role]]
+    predicted = {name: data[name] for name in scored.predicted}
+    keywords |= {"metrics": metric, "kind": scored.kind, "family": scored.family}
+    output.show(te.score(data[scored.actual], predicted, **keywords))

@@ -1,0 +1,159 @@
+"""The rules of looking: the budget, what is free, what is contaminated, and the Ladder."""
+
+import getpass
+import os
+import zlib
+from dataclasses import asdict, fields, replace
+from datetime import UTC, datetime
+
+import numpy as np
+
+from trueerror.display.numbers import counted
+from trueerror.errors import Caution, InputError
+from trueerror.methods.method import Pointwise
+from trueerror.results.looks import Look, SealedScores
+from trueerror.results.scores import Scores
+from trueerror.sealing.entrants import Entrant
+from trueerror.sealing.store import Entry, Store
+from trueerror.sealing.terms import Terms
+from trueerror.studies.score import Scoring
+from trueerror.studies.score_intervals import spread_of
+
+CONTAMINATED = Caution(
+    "contaminated",
+    "The seal's rules were overridden, so its rows are no longer unseen and the result may flatter.",
+    "Say so where you report it, or gather new test rows.",
+)
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")
+
+
+def _login() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # a container's user may have no name
+        return f"uid {os.getuid()}" if hasattr(os, "getuid") else "unknown"
+
+
+def _look(entry: Entry) -> Look:
+    return Look(**{each.name: entry.record[each.name] for each in fields(Look)})
+
+
+class Account:
+    """The ledger as one transaction sees it."""
+
+    def __init__(self, store: Store, terms: Terms) -> None:
+        self._store, self._terms = store, terms
+        entries = store.entries()
+        self._entries = [entry for entry in entries if entry.record["kind"] == "look"]
+        self.looks = tuple(map(_look, self._entries))
+        self.refits = tuple(e.record["model"] for e in entries if e.record["kind"] == "refit")
+
+    @property
+    def left(self) -> int:
+        return 0 if self.refits else max(self._terms.looks - len(self.looks), 0)
+
+    @property
+    def contaminated(self) -> bool:
+        return any(look.contaminated for look in self.looks)
+
+    def close(self, model: str) -> None:
+        self._store.append(
+            Entry({"kind": "refit", "time": now(), "login": _login(), "model": model})
+        )
+
+    def take(self, entrant: Entrant, override: bool) -> SealedScores:
+        """Records the look, unless these predictions have had one."""
+        scoring = entrant.scoring
+        if self._terms.ladder:
+            scoring = replace(scoring, wanted=scoring.metrics[:1])
+        earlier = next((k for k in self.looks if k.fingerprint == scoring.fingerprint), None)
+        over = earlier is None and not self.left
+        if not override and (over or entrant.leak):
+            raise InputError(
+                f"{entrant.leak or self._why_spent()} To score all the same, pass override=True "
+                "(--override), which marks this result and all later ones as contaminated."
+            )
+        if entrant.leak:
+            earlier = None  # the override must reach the ledger
+        contaminated = over or bool(entrant.leak) or self.contaminated
+        number = earlier.number if earlier else len(self.looks) + 1
+        scoring = replace(scoring, looks=max(self._terms.looks, len(self.looks), number))
+        reason = self._reason(number, earlier is not None, scoring.looks)
+        report = entrant.report(scoring, reason, *[CONTAMINATED] * contaminated)
+        rung, shown = Entry({}), report.headline
+        withheld = False
+        if self._terms.ladder:
+            rung, improves = self._rung(scoring)
+            withheld = earlier.withheld if earlier else not improves
+            if withheld:
+                leader = _look(self._leader).estimate
+                shown = replace(
+                    leader, cautions=(_withheld(leader.method), *[CONTAMINATED] * contaminated)
+                )
+                report = replace(
+                    report,
+                    headline=shown,
+                    estimates=(shown,),
+                    cautions=shown.cautions,
+                    optimism=None,
+                )
+            report = replace(report, diagnostics=(), auc_variances={})
+        look = earlier or Look(
+            number, now(), _login(), report.model, scoring.fingerprint, shown.metric,
+            shown.value, shown.low, shown.high, float(shown.level), contaminated, withheld,
+        )  # fmt: skip
+        if earlier is None:
+            rung = Entry({}) if withheld else rung
+            self._store.append(Entry({"kind": "look", **asdict(look), **rung.record}, rung.shares))
+        plain = {each.name: getattr(report, each.name) for each in fields(Scores)}
+        return SealedScores(**plain, look=look, contaminated=contaminated)
+
+    def _why_spent(self) -> str:
+        if self.refits:
+            return f"The seal has no looks left, because {self.refits[0]} was refitted to all rows."
+        return f"The seal's budget of {counted(self._terms.looks, 'look')} is spent."
+
+    def _reason(self, number: int, repeated: bool, looks: int) -> str:
+        return (
+            f"This is look {number:,} of {self._terms.looks:,} at the sealed rows"
+            + (", shown again at no cost." if repeated else ".")
+            + f" The intervals are widened to hold for {looks:,} looks at once." * (looks > 1)
+        )
+
+    @property
+    def _leader(self) -> Entry:
+        return next(entry for entry in reversed(self._entries) if not entry.record["withheld"])
+
+    def _rung(self, scoring: Scoring) -> tuple[Entry, bool]:
+        """What a leader must leave behind, and whether these predictions beat the present one by
+        more than the standard error of their paired difference (Blum and Hardt's Ladder)."""
+        sample, metric, rows = scoring.given.sample, scoring.metrics[0], scoring.plan.rows
+        found: Pointwise | None = scoring.outcomes[0].finding(metric).pointwise
+        if found is None:
+            raise InputError(f"A Ladder needs a loss or the AUC, not the {metric.label}.")
+        basis = zlib.crc32(
+            sample.ids[rows].astype("<i8").tobytes() + sample.y[rows].astype("<f8").tobytes()
+        )
+        rung = Entry(
+            {"loss": found.loss, "basis": basis}, found.shares[0, rows].astype("<f8").tobytes()
+        )
+        if not self._entries:
+            return rung, True
+        leader = self._leader
+        if (leader.record["metric"], leader.record["basis"]) != (metric.name, basis):
+            raise InputError(
+                f"A Ladder ranks every look by its first metric, {leader.record['metric']!r}, on "
+                "the same rows, target and event. This look differs, and cost nothing."
+            )
+        paired = found.shares.copy()
+        paired[0, rows] -= np.frombuffer(leader.shares, "<f8")
+        error = spread_of(metric, sample, replace(found, shares=paired)).variance ** 0.5
+        return rung, found.loss < leader.record["loss"] - error
+
+
+def _withheld(leader: str) -> Caution:
+    message = f"These predictions are not clearly better, so the figure is still that of {leader}."
+    return Caution("withheld", message)
