@@ -135,7 +135,8 @@ def test_a_silent_scheduler_and_an_absent_dask_are_named(monkeypatch):
 def test_ctrl_c_stops_the_command_and_its_workers(tmp_path):
     FRAME.to_csv(tmp_path / "rows.csv", index=False)
     (tmp_path / "slow.py").write_text(
-        "import time\ndef fit(train):\n    if len(train) == 120: return lambda rows: rows.b\n"
+        "import multiprocessing, time\ndef fit(train):\n"
+        "    if not multiprocessing.parent_process(): return lambda rows: rows.b\n"
         "    open('began', 'w').close()\n    time.sleep(600)\n"
     )
     words = "-m trueerror assess rows.csv --target a --model slow:fit --jobs 2"
@@ -167,7 +168,9 @@ def test_bars_go_to_standard_error(wanted, notebook, patience, shown, capsys, mo
     monkeypatch.setattr(progress, "_PATIENCE", patience)
     if notebook:
         monkeypatch.setitem(sys.modules, "ipykernel", sys)
-    with pytest.raises(te.FitError):  # a failure must not leave its bar in the way of the next
+    with pytest.raises(
+        te.FitError
+    ) as _kept:  # a failure must not leave its bar in the way of the next
         te.estimate(lambda train: None, X, Y, progress=wanted)
     capsys.readouterr()
     te.estimate(lambda train: lambda rows: rows.x0, X, Y, effort="quick", progress=wanted)

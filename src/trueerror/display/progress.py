@@ -5,6 +5,7 @@ from collections.abc import Generator, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from time import monotonic
+from traceback import walk_stack
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -17,10 +18,17 @@ _CELLS = 20
 class _Bar:
     """One line, redrawn after a carriage return, which terminals and notebooks both obey."""
 
-    def __init__(self, label: str, total: int, delay: float) -> None:
+    def __init__(self, label: str, total: int, delay: float, loop: int | None = None) -> None:
         self.label, self.total, self.done, self._width = label, total, 0, 0
-        self._began = monotonic()
+        self._loop, self._began = loop, monotonic()
         self._due = self._began + delay
+
+    @property
+    def is_live(self) -> bool:
+        """Whether its loop still runs. A traceback, which a notebook keeps, may hold a dead one."""
+        return self._loop is None or any(
+            id(f) == self._loop for f, _ in walk_stack(sys._getframe())
+        )
 
     def draw(self, detail: str = "") -> None:
         now = monotonic()
@@ -45,14 +53,15 @@ def track(
     items: Iterable[T], total: int, label: str, wanted: bool | None
 ) -> Generator[T, None, None]:
     """Yields `items`. With `wanted=None` a bar shows only in a terminal or a notebook."""
-    if (bar := _outer.get()) is not None:
+    if (bar := _outer.get()) is not None and bar.is_live:
         for done, item in enumerate(items, 1):
             bar.draw(f" ({done:,}/{total:,})")
             yield item
     elif total < 2 or sys.stderr is None or not (_is_watched() if wanted is None else wanted):
         yield from items
     else:
-        with _shown(_Bar(label, total, 0 if wanted else _PATIENCE)) as bar:
+        loop = id(sys._getframe(1))
+        with _shown(_Bar(label, total, 0 if wanted else _PATIENCE, loop)) as bar:
             bar.draw()
             for item in items:
                 yield item
@@ -74,8 +83,9 @@ def _shown(bar: _Bar) -> Iterator[_Bar]:
     try:
         yield bar
     finally:
-        _outer.set(before)
-        bar.erase()
+        if _outer.get() is bar:
+            _outer.set(before)
+            bar.erase()
 
 
 def _is_watched() -> bool:

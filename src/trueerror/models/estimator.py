@@ -63,9 +63,8 @@ class Estimator(Model):
         self._seeded: dict[tuple[int, bool], Any] = {}
 
     def __repr__(self) -> str:
-        if self.name or type(self.template).__repr__ is object.__repr__:
-            return self.name or type(self.template).__name__
-        return " ".join(repr(self.template).split())
+        text = self.name or " ".join(repr(self.template).split())
+        return type(self.template).__name__ if " object at 0x" in text else text
 
     def prepare(self, source: Source) -> Sample:
         names = source.predictors()

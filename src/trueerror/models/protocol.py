@@ -104,7 +104,7 @@ class Engine:
         """The predictions for `plan.rows`."""
         if plan.key is None or plan.key not in self._made:
             found = Facts(fits=plan.size)
-            predictions = np.empty((len(plan.rows), *self.sample.target.shape))
+            predictions: Floats = np.empty((len(plan.rows), *self.sample.target.shape))
             left = self.shortcut(plan, predictions, found)
             entries = [plan.entries(split) for split in left]
             refits = self._refits(plan, left, (plan.rows[tested] for tested in entries), found)
