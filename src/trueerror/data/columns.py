@@ -60,7 +60,7 @@ def as_column(values: Any) -> Column:
     if kind == "m":
         return as_column(series / pd.Timedelta(days=1))
     if kind in "fiub" or contents in _NUMERIC_CONTENTS:
-        return np.asarray(series.to_numpy(dtype=float, na_value=np.nan))
+        return series.to_numpy(dtype=float, na_value=np.nan)
     return Factor.of(series)
 
 
@@ -75,6 +75,14 @@ def require_finite(values: Floats, what: str, ids: Ints | None = None) -> None:
         cause = "undefined" if np.isnan(values[bad[0]]).any() else "infinite"
         others = f" and {len(bad) - 1:,} more" if len(bad) > 1 else ""
         raise InputError(f"{what} is {cause} in data row {first + 1:,}{others}.")
+
+
+def require_squarable(values: Floats, what: str) -> None:
+    """Squares that overflow give NaN, and those that underflow pass for a column of zeros."""
+    size = np.abs(values).max(initial=0)
+    if size and not 1e-140 < size < 1e140:
+        kind = "large" if size > 1 else "small"
+        raise InputError(f"{what} holds numbers too {kind} to square. Rescale it.")
 
 
 def refuse_mistyped(name: str, factor: Factor) -> None:
@@ -113,12 +121,15 @@ class Columns:
             array = table.select(names)
             array = np.asarray(array.toarray() if table.is_sparse else array, dtype=float)
             return cls(list(names), Matrix([array], table.length), {})
-        columns = {name: as_column(table.column(name)) for name in names}
+        return cls.of({name: as_column(table.column(name)) for name in names}, table.length)
+
+    @classmethod
+    def of(cls, columns: dict[str, Column], length: int) -> Self:
         factors = {name: col for name, col in columns.items() if isinstance(col, Factor)}
         numbers = {
             name: col[:, None] for name, col in columns.items() if not isinstance(col, Factor)
         }
-        return cls(list(numbers), Matrix(list(numbers.values()), table.length), factors)
+        return cls(list(numbers), Matrix(list(numbers.values()), length), factors)
 
     @cached_property
     def _by_name(self) -> dict[str, Column]:
@@ -138,17 +149,42 @@ class Columns:
         factors = {name: factor[rows] for name, factor in self.factors.items()}
         return Columns(self.names, Matrix([self.numbers[rows]], len(rows)), factors)
 
+    def typed_like(self, other: "Columns") -> "Columns":
+        """Numbers may be categories in one table and plain in the other. Text must be text."""
+        changed = [
+            name for name in self.all_names if (name in self.factors) != (name in other.factors)
+        ]
+        if not changed:
+            return self
+        columns = dict(self._by_name)
+        for name in changed:
+            factor = self.factors.get(name) or other.factors[name]
+            if any(isinstance(level, str) for level in factor.levels):
+                raise InputError(
+                    f"Column {name!r} holds numbers in one table and text in the other."
+                )
+            is_factor = name in self.factors
+            columns[name] = as_column(factor.labels()) if is_factor else Factor.of(self[name])
+        return self.of(columns, len(self))
+
+    def holding(self, values: Floats) -> list[str]:
+        """The columns that equal these values."""
+        alike = np.flatnonzero((self.numbers[:16] == values[:16, None]).all(axis=0))
+        names = (self.names[position] for position in alike)
+        return [name for name in names if np.array_equal(np.asarray(self[name]), values)]
+
     def gaps(self) -> dict[str, Bools]:
         """The missing rows of each column that has any. Refuses infinities."""
         with np.errstate(all="ignore"):
             # A sum is finite only if all its terms are, and BLAS adds fastest.
             ones = np.ones(len(self))
             sums = np.concatenate([ones[:0], *(ones @ part for part in self.numbers.parts)])
-        suspects = [self.names[position] for position in np.flatnonzero(~(np.abs(sums) < 1e150))]
+        usual = (np.abs(sums) > 1e-130) & (np.abs(sums) < 1e140)
+        suspects = [self.names[position] for position in np.flatnonzero(~usual)]
         for name in suspects:
             values = np.asarray(self[name])
-            require_finite(np.where(np.isnan(values), 0.0, values), f"Column {name!r}")
-            if (np.abs(values) > 1e140).any():
-                raise InputError(f"Column {name!r} holds numbers too large to square. Rescale it.")
+            values = np.where(np.isnan(values), 0.0, values)
+            require_finite(values, f"Column {name!r}")
+            require_squarable(values, f"Column {name!r}")
         found = {name: missing(self[name]) for name in [*suspects, *self.factors]}
         return {name: rows for name, rows in found.items() if rows.any()}

@@ -83,6 +83,8 @@ class Source:
         weights = None if self._weights is None else self._weights[ids]
         if weights is not None:
             require_finite(weights, "The weight", ids)
+            if not 1e-70 < weights.max() < 1e70:
+                raise InputError("The weights are too large or small. Rescale them.")
         groups, times = self._codes("group", ids), self._codes("time", ids)
         return Sample(x, y, target, ids, self, weights, groups, times, tuple(cautions))
 

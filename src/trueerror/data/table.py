@@ -90,13 +90,16 @@ class Table:
 
 
 def is_name(source: Any) -> bool:
-    return isinstance(source, str | int)
+    return isinstance(source, str | int | np.integer)
 
 
 def as_vector(source: Any, role: str) -> Any:
-    # NumPy would turn a missing value in a list of text into the word "nan".
-    listed = isinstance(source, list | tuple) and np.ndim(source) == 1
-    values = pd.Series(source).to_numpy() if listed else np.asarray(source)
+    try:
+        values = np.asarray(source)
+    except ValueError as error:
+        raise InputError(f"The {role} must hold one value a row, not lists of them.") from error
+    if isinstance(source, list | tuple) and values.ndim == 1:
+        values = pd.Series(source).to_numpy()  # NumPy turns a gap in a list of text into "nan"
     if np.ma.is_masked(source):
         values = np.array(source.tolist(), dtype=object)
     if values.ndim == 2 and values.shape[1] == 1:
@@ -112,7 +115,7 @@ def _recognised(data: Any) -> Any:
     if isinstance(data, pd.Series):
         return data.to_frame()
     if hasattr(data, "tocsr"):
-        return data.tocsr()
+        return (data.reshape(-1, 1) if data.ndim == 1 else data).tocsr()
     if isinstance(data, str | os.PathLike):
         raise InputError(f"The data must be a table, not a path. Use te.read({str(data)!r}).")
     if isinstance(data, np.ma.MaskedArray):

@@ -29,7 +29,11 @@ def criteria_of(engine: Engine) -> Criteria:
     if sample.target.output != "number" and problem is None:
         return Criteria(rows)
     if problem is not None and not problem.objective.is_least_squares:
-        return Criteria(rows, **_from_likelihood(problem, engine.training))
+        family = problem.objective.family
+        exact = family.has_dispersion and (
+            family.deviance(y, engine.training, mass) <= 1e-14 * mass.sum()
+        )
+        return Criteria(rows, **_from_likelihood(problem, None if exact else engine.training))
     left = float(mass @ (y - engine.training) ** 2)
     total = float(mass @ (y - np.average(y, weights=mass)) ** 2)
     if problem is None:

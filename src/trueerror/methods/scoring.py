@@ -17,6 +17,7 @@ def training_means(sample: Sample, plan: Plan) -> Floats:
     values = np.atleast_2d(target.indicators(sample.y).T - origin)
     sums = np.array([plan.training_sums(sample.mass * column) for column in values])
     means = origin + sums / plan.training_sums(sample.mass)
+    means = np.maximum(means, min(sample.y.min(), 0))  # rounding must not make a count negative
     return target.predictions(means.T if target.multiclass else means[0])
 
 

@@ -30,7 +30,7 @@ def _mass_below(masses: Floats, tied: Bools) -> Floats:
     before[..., 1:] *= ~tied
     np.copyto(through[..., :-1], np.inf, where=tied)
     ends = np.minimum.accumulate(through[..., ::-1], axis=-1)[..., ::-1]
-    return np.asarray((np.maximum.accumulate(before, axis=-1) + ends) / 2)
+    return (np.maximum.accumulate(before, axis=-1) + ends) / 2
 
 
 def auc(target: Target, y: Floats, predicted: Floats, weights: Sequence[Floats]) -> Floats:
@@ -49,7 +49,7 @@ def auc(target: Target, y: Floats, predicted: Floats, weights: Sequence[Floats])
                 areas.append(wins / (positive.sum(axis=-1) * negative.sum(axis=-1)))
     stacked = np.reshape(areas, (-1, len(weights), len(predicted)))
     with np.errstate(invalid="ignore"):
-        return np.asarray(np.nansum(stacked, axis=0) / np.isfinite(stacked).sum(axis=0))
+        return np.nansum(stacked, axis=0) / np.isfinite(stacked).sum(axis=0)
 
 
 def auc_pointwise(

@@ -38,7 +38,7 @@ def _line(x: Floats, pulls: Floats, weights: Floats) -> Floats:
     determinant = mass * second - first**2
     varied = (determinant > 1e-10 * mass * second) & (np.ptp(x, axis=-1) > 0)
     solved = np.array([second * level - first * tilt, mass * tilt - first * level])
-    return np.asarray(solved / np.where(varied, determinant, np.nan))
+    return solved / np.where(varied, determinant, np.nan)
 
 
 def _logistic(logits: Floats, chances: Floats, y: Floats, weights: Floats) -> Floats:

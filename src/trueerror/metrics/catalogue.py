@@ -100,7 +100,19 @@ def metrics_for(target: Target, wanted: list[MetricLike]) -> list[Metric]:
             )
         if target.multiclass and metric.name in _FOR_TWO_CLASSES:
             raise InputError(f"The {metric.label} is not defined for more than two classes.")
-    return [_for_classes(target, metric) for metric in metrics]
+    return _named_apart([_for_classes(target, metric) for metric in metrics])
+
+
+def _named_apart(metrics: list[Metric]) -> list[Metric]:
+    """Findings are kept by name, and two lambdas have the same one."""
+    named: dict[str, Metric] = {}
+    for number, metric in enumerate(dict.fromkeys(metrics), start=1):
+        if metric.name in named:
+            metric = replace(
+                metric, name=f"{metric.name}_{number}", label=f"{metric.label} {number}"
+            )
+        named[metric.name] = metric
+    return list(named.values())
 
 
 def _for_classes(target: Target, metric: Metric) -> Metric:

@@ -11,7 +11,7 @@ LEAST_PROBABILITY = float(np.finfo(float).eps)  # scikit-learn's floor
 
 def squared(target: Target, y: Floats, predicted: Floats) -> Floats:
     errors = np.square(target.indicators(y) - target.scores(predicted))
-    return np.asarray(errors.sum(axis=-1) if target.multiclass else errors)
+    return errors.sum(axis=-1) if target.multiclass else errors
 
 
 def squared_if_unrelated(y: Floats, predicted: Floats, shares: Floats) -> float:
@@ -27,7 +27,7 @@ def absolute(target: Target, y: Floats, predicted: Floats) -> Floats:
 def logarithmic(target: Target, y: Floats, predicted: Floats) -> Floats:
     chances = np.clip(target.scores(predicted), LEAST_PROBABILITY, 1 - LEAST_PROBABILITY)
     if target.multiclass:
-        return np.asarray(-(target.indicators(y) * np.log(chances)).sum(axis=-1))
+        return -(target.indicators(y) * np.log(chances)).sum(axis=-1)
     return -y * np.log(chances) - (1 - y) * np.log1p(-chances)
 
 
@@ -41,6 +41,11 @@ def y_log_y(y: Floats) -> Floats:
 
 
 def deviance(target: Target, y: Floats, predicted: Floats) -> Floats:
+    # Rounding can take a perfect prediction's below zero.
+    return np.maximum(_deviance(target, y, predicted), 0)
+
+
+def _deviance(target: Target, y: Floats, predicted: Floats) -> Floats:
     if target.output == "probability":
         saturated = 0 if target.classes else y_log_y(y) + y_log_y(1 - y)
         return 2 * (logarithmic(target, y, predicted) + saturated)
@@ -53,5 +58,5 @@ def deviance(target: Target, y: Floats, predicted: Floats) -> Floats:
         )
     means = np.maximum(predicted, LEAST_PROBABILITY * y.mean())
     if target.family == "poisson":
-        return np.asarray(2 * (y_log_y(y) - y * np.log(means) - y + means))
-    return np.asarray(2 * (y / means - np.log(y / means) - 1))
+        return 2 * (y_log_y(y) - y * np.log(means) - y + means)
+    return 2 * (y / means - np.log(y / means) - 1)

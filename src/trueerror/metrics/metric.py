@@ -62,8 +62,8 @@ class RowMetric(Metric):
 @dataclass(frozen=True, kw_only=True)
 class SetMetric(Metric):
     """`of(target, y, predictions, weights)` scores B sets of predictions under k weightings each,
-    (B, n) and (k, B or 1, n), and gives (k, B), with NaN where the metric is undefined. Metrics that
-    share their work share an `of` that stacks their answers, and each takes its `part`.
+    (B, n) and (k, B or 1, n), and gives (k, B), with NaN where the metric is undefined. Metrics
+    that share their work share an `of` that stacks their answers, and each takes its `part`.
 
     If it has `pointwise`, it is scored fold by fold, never pooled; that gives one fold's value and
     each row's first-order share of its error. `chance` is its value for unrelated predictions.

@@ -98,7 +98,7 @@ class Basis:
         for rows in self.slices():
             offsets = self.matrix[rows] - origin
             sums += shares[rows] @ offsets, shares[rows] @ np.square(offsets)
-        return np.asarray(sums[1] - sums[0] ** 2)
+        return sums[1] - sums[0] ** 2
 
     @property
     def is_constant(self) -> Bools:
@@ -116,9 +116,8 @@ class Basis:
             return self
         triangle = np.empty((0, self.width))
         for rows in self.slices():
-            triangle = np.asarray(
-                np.linalg.qr(np.vstack([triangle, self.weighted(rows)[:, :-1]]), mode="r")
-            )
+            stacked = np.vstack([triangle, self.weighted(rows)[:, :-1]])
+            triangle = np.asarray(np.linalg.qr(stacked, mode="r"))
         back, null, redundant = _orthonormalised(triangle / self.magnitudes)
         derived = self.derived(back / self.magnitudes[:, None])
         derived.null, derived.redundant = null / self.magnitudes[:, None], redundant

@@ -16,7 +16,8 @@ Pointwise = Callable[[Floats, Floats], Floats]
 @dataclass(frozen=True)
 class Link:
     """`cost(y, η)` is minus a row's log-likelihood, up to terms in y alone; it is convex in η.
-    `score` is minus its first derivative, and `curvature` its second."""
+    `score` is minus its first derivative, and `curvature` its second. The cost
+    `has_units` if it shrinks with the units of y."""
 
     name: str
     of_mean: Callable[[Floats], Floats]
@@ -24,6 +25,7 @@ class Link:
     cost: Pointwise
     score: Pointwise
     curvature: Pointwise
+    has_units: bool = False
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,7 @@ def _special(name: str) -> Callable[[Floats], Floats]:
     def function(x: Floats) -> Floats:
         import scipy.special
 
-        return np.asarray(getattr(scipy.special, name)(x))
+        return getattr(scipy.special, name)(x)
 
     return function
 
@@ -74,7 +76,7 @@ _log_gamma, _log_normal_tail = _special("gammaln"), _special("log_ndtr")
 
 def _mills(eta: Floats) -> Floats:
     """φ(η)/Φ(η), without underflow."""
-    return np.asarray(np.sqrt(2 / np.pi) / _special("erfcx")(-eta / np.sqrt(2)))
+    return np.sqrt(2 / np.pi) / _special("erfcx")(-eta / np.sqrt(2))
 
 
 def _probit_curvature(y: Floats, eta: Floats) -> Floats:
@@ -135,6 +137,7 @@ _POISSON_LOG = Link(
     cost=lambda y, eta: np.exp(eta) - y * eta,
     score=lambda y, eta: y - np.exp(eta),
     curvature=lambda y, eta: np.exp(eta),
+    has_units=True,
 )
 _GAMMA_LOG = Link(
     "log",

@@ -28,9 +28,8 @@ class Glm(CoefficientEngine):
         penalties, sound = self._penalties(counts)
         if isinstance(plan, EachRow):
             rows = likelihood.columns[splits] * np.sqrt(problem.curvatures[splits, None])
-            hessians = (
-                problem.information - np.diag(problem.penalty) - rows[:, :, None] * rows[:, None, :]
-            )
+            unpenalised = problem.information - np.diag(problem.penalty)
+            hessians: Floats = unpenalised - rows[:, :, None] * rows[:, None, :]
         else:
             hessians = likelihood.information(counts * problem.curvatures)
         hessians += penalties[:, None, :] * np.eye(self.basis.width)
@@ -61,9 +60,7 @@ class Glm(CoefficientEngine):
         leverages = reach * problem.curvatures
         scores = sample.mass * problem.objective.link.score(sample.y, problem.eta)
         steps = reach * scores / np.maximum(1 - leverages, 1e-9)
-        far = (np.abs(steps) * np.sqrt(problem.curvatures / sample.mass) > _FAR_STEP) | (
-            leverages > 0.5
-        )
-        return problem.objective.link.mean(problem.eta - np.where(far, 0, steps)), np.flatnonzero(
-            far
-        )
+        lengths = np.abs(steps) * np.sqrt(problem.curvatures / sample.mass)
+        far = (lengths > _FAR_STEP) | (leverages > 0.5)
+        eta = problem.eta - np.where(far, 0, steps)
+        return problem.objective.link.mean(eta), np.flatnonzero(far)

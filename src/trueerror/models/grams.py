@@ -39,14 +39,14 @@ class Grams:
             return basis.gram - own[:, :, None] * own[:, None, :]
         if isinstance(plan, Partition) and self.has_few_folds(plan):
             held_out = self.of_folds(plan)[splits]
-            return np.asarray(basis.gram - held_out)
+            return basis.gram - held_out
         if isinstance(plan, Partition):
             rows = np.concatenate([plan.entries(split) for split in splits])
             labels = np.searchsorted(splits, plan.split[rows])
             return basis.gram - self._summed(rows, labels, len(splits))
         if isinstance(plan, FoldPairs) and self.has_few_folds(plan.folds):
             folds = self.of_folds(plan.folds)
-            return np.asarray(basis.gram - folds[plan.first[splits]] - folds[plan.second[splits]])
+            return basis.gram - folds[plan.first[splits]] - folds[plan.second[splits]]
         if isinstance(plan, Prefixes):
             return self._cumulative(plan, splits)
         counts = plan.counts(splits)
@@ -107,7 +107,7 @@ def weighted_grams(columns: Floats, weights: Floats, products: Floats | None = N
     """XᵀWX for each row of non-negative `weights`. `products` are X's pair products, if kept."""
     size = columns.shape[1]
     if products is not None:
-        return np.asarray((weights @ products.T)[:, _pair_numbers(size)])
+        return (weights @ products.T)[:, _pair_numbers(size)]
     if len(weights) >= 16 and size <= 64:
         # One product of large matrices beats many of small ones.
         parts = blocks(len(columns), size * size // 2, least=64)
@@ -129,4 +129,4 @@ def are_sound(matrices: Floats, full: Floats, share: float = LEAST_SHARE) -> Boo
     nudged = matrices + np.diag(1e-11 * full.diagonal())
     pivots = np.linalg.cholesky(nudged).diagonal(axis1=1, axis2=2)
     least = np.sqrt(share) * np.linalg.cholesky(full).diagonal()
-    return np.asarray((pivots > least).all(axis=1))
+    return (pivots > least).all(axis=1)

@@ -1,6 +1,7 @@
 """Linear and generalised linear models, written as formulas."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from numbers import Real
 from typing import Any
 
@@ -23,6 +24,7 @@ from trueerror.models.linear_engine import LinearEngine
 from trueerror.models.linear_fit import LinearFit, Objective, Problem
 from trueerror.models.protocol import Engine, Model
 from trueerror.models.ridge import Ridge, WideRidge
+from trueerror.models.template import Template, blanks_in
 
 
 def linear(
@@ -31,21 +33,29 @@ def linear(
     link: str | None = None,
     offset: str | None = None,
     ridge: float = 0.0,
-) -> "Linear":
+) -> Model:
     """A linear or generalised linear model. Without a formula it uses all the predictors.
 
     `offset` is an expression such as "log(holders)". `ridge` is the penalty on the squared
     coefficients of standardised columns, added to the summed deviance; the intercept is free.
     """
     require_choice("family", family, FAMILIES)
-    if not isinstance(ridge, Real) or not 0 <= ridge < np.inf:
-        raise InputError(f"ridge must be a number of zero or more, not {ridge!r}.")
     if not isinstance(formula, str | None) or not isinstance(offset, str | None):
         raise InputError("A formula and an offset are text, such as 'y ~ x' and 'log(exposure)'.")
+    if formula is not None and blanks_in(formula):
+        return Template(
+            formula, partial(linear, family=family, link=link, offset=offset, ridge=ridge)
+        )
     parsed = parse_formula("~ ." if formula is None else formula)
     offsets = () if offset is None else (parse_expression(offset),)
-    objective = Objective(FAMILIES[family], FAMILIES[family].link(link), float(ridge))
+    objective = Objective(FAMILIES[family], FAMILIES[family].link(link), _penalty(ridge))
     return Linear(parsed, offsets, objective)
+
+
+def _penalty(ridge: object) -> float:
+    if not isinstance(ridge, Real) or not 0 <= float(ridge) < np.inf:
+        raise InputError(f"ridge must be a number of zero or more, not {ridge!r}.")
+    return float(ridge)
 
 
 @dataclass(frozen=True, repr=False)
@@ -64,12 +74,15 @@ class Linear(Model):
         text = "linear model" if self.formula.text == "~ ." else self.formula.text.strip()
         return f"{text} ({', '.join(details)})" if details else text
 
+    def with_ridge(self, ridge: float) -> "Linear":
+        return replace(self, objective=replace(self.objective, ridge=_penalty(ridge)))
+
     def prepare(self, source: Source) -> Sample:
         response = self._response(source)
         told = () if response is None else response.columns
         intercept, terms = self.formula.expand(source.predictors(*told))
         offsets = (*self.formula.offsets, *self.offsets)
-        if told and set(told) <= set(columns_of(terms)):
+        if told and set(told) <= set(columns_of(terms, offsets)):
             raise InputError(f"The target {listing(told)} is among its own predictors.")
         if not terms and not intercept:
             raise InputError("The formula has no terms and no intercept.")
@@ -92,6 +105,8 @@ class Linear(Model):
         if not source.is_whole(ids):
             columns = columns.take(ids)
         y, target = self._target(name, values, ids, source.settings.positive)
+        if not told and (same := columns.holding(y)):
+            raise InputError(f"The target is among its own predictors, as {listing(same)}.")
         sample = source.sample(
             Predictors(columns, intercept, terms, offsets), y, target, ids, cautions
         )
@@ -118,7 +133,7 @@ class Linear(Model):
         family, y = self.objective.family, as_column(values)
         if family.name == "binomial":
             is_share = not isinstance(y, Factor) and ((y > 0) & (y < 1)).any()
-            if not is_share:
+            if not is_share and (isinstance(y, Factor) or np.isfinite(y).all()):
                 y, classes = encode_classes(name, values, positive)
                 if len(classes) > 2:
                     raise InputError(
@@ -177,13 +192,26 @@ def engine_class(problem: Problem) -> type[LinearEngine]:
 
 def require_more_rows(problem: Problem) -> None:
     rows, width = len(problem.sample), problem.centred.width
-    if width < rows or problem.basis.width < rows:
+    if width < rows or (not _has_independent_rows(problem) and problem.basis.width < rows):
         return
     widest = max(problem.design.factors, key=lambda factor: factor.width, default=None)
     remedy = "Use fewer terms, ridge, or forward selection."
     if widest is not None and widest.width > rows / 2:
         remedy = f"{widest.expression.label!r} alone has {widest.width:,} levels: leave it out."
     raise InputError(f"Too few rows: {rows:,} for a model of {width:,} coefficients. {remedy}")
+
+
+def _has_independent_rows(problem: Problem) -> bool:
+    """Proves full row rank without the columns × columns arrays that finding the rank takes."""
+    columns = problem.centred.block(slice(None))[:, :-1]
+    columns /= np.maximum(np.linalg.norm(columns, axis=0), 1e-300)
+    kernel = columns @ columns.T
+    kernel[np.diag_indices_from(kernel)] -= 1e-12 * kernel.trace()
+    try:
+        np.linalg.cholesky(kernel)
+    except np.linalg.LinAlgError:
+        return False
+    return True
 
 
 def _refuse_mistyped(columns: Columns, terms: tuple[Term, ...]) -> None:

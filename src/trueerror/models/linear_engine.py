@@ -46,7 +46,7 @@ class LinearEngine(Engine):
 
     def lacks_level(self, plan: Plan) -> Bools:
         found = [plan.lacks_level(codes) for codes in self.problem.design.codes]
-        return np.asarray(np.any([np.zeros(plan.size, dtype=bool), *found], axis=0))
+        return np.any([np.zeros(plan.size, dtype=bool), *found], axis=0)
 
 
 def _determined_fit(model: Model, full_rank: int, sample: Sample) -> Fitted:

@@ -12,7 +12,7 @@ from trueerror.data.formulas.design import Design
 from trueerror.data.formulas.predictors import columns_of, total_offset
 from trueerror.data.sample import Sample
 from trueerror.data.table import Table
-from trueerror.errors import InputError, listing
+from trueerror.errors import InputError
 from trueerror.models.basis import Basis, condition
 from trueerror.models.families import Family, Link
 from trueerror.models.newton import Likelihood
@@ -43,7 +43,7 @@ class Problem:
         x = sample.x
         self.design = Design(x.intercept, x.terms, x.columns, sample.mass, sample.ids)
         # A GLM's basis holds no target: zeros take its place.
-        y = np.zeros(len(sample))
+        y: Floats = np.zeros(len(sample))
         if objective.is_least_squares:
             y = sample.y if sample.offset is None else sample.y - sample.offset
         self.centred = Basis(self.design.matrix, x.intercept, y, sample.weights)
@@ -107,9 +107,7 @@ class Problem:
         """The Hessian of half the objective."""
         if self.objective.is_least_squares:
             return self.basis.gram[:-1, :-1] + np.diag(self.penalty)
-        return np.asarray(
-            self.likelihood.information(self.curvatures[None])[0] + np.diag(self.penalty)
-        )
+        return self.likelihood.information(self.curvatures[None])[0] + np.diag(self.penalty)
 
     @cached_property
     def whitener(self) -> Floats:
@@ -175,11 +173,7 @@ class LinearFit(Fitted):
         whole = ~np.any([np.zeros(table.length, dtype=bool), *columns.gaps().values()], axis=0)
         ids, predictions = np.flatnonzero(whole), np.full(table.length, np.nan)
         if len(ids):
-            columns = columns.take(ids)
-            if changed := set(columns.factors) ^ (set(x.columns.factors) & set(columns.all_names)):
-                raise InputError(
-                    f"Column {listing(changed)} holds numbers in one table and text in the other."
-                )
+            columns = columns.take(ids).typed_like(x.columns)
             predictions[ids] = self._means(
                 columns, total_offset(x.offsets, columns, ids), ids, Facts()
             )

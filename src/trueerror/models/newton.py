@@ -35,13 +35,18 @@ class Likelihood:
         size = self.columns.size * self.columns.shape[1] // 2
         return pair_products(self.columns) if size <= 2 * BATCH_CELLS else None
 
+    @cached_property
+    def _unit(self) -> float:
+        """About one row's deviance, so that tiny weights or rates do not pass for convergence."""
+        rate = np.average(self.y, weights=self.weights) if self.link.has_units else 1
+        return float(self.weights.mean() * (min(rate, 1) or 1))
+
     def information(self, curvatures: Floats) -> Floats:
         products = self._products if len(curvatures) > 1 else None
         return weighted_grams(self.columns, curvatures, products)
 
     def solve(self, penalty: Floats) -> tuple[Floats, bool]:
         """The coefficients, and whether they were running off to infinity: separation."""
-        unit = self.weights.mean()
 
         def cost(coefficients: Floats) -> float:
             rows = self.weights @ self.link.cost(self.y, self.predictor(coefficients))
@@ -58,7 +63,7 @@ class Likelihood:
                     self.weights * self.link.curvature(self.y, eta), penalty, gradient
                 )
                 gain = step @ gradient
-                if gain < _SETTLED * unit:
+                if gain < _SETTLED * self._unit:
                     # Nothing is left to gain, yet some prediction still moves by a whole step.
                     drift = np.abs(self.columns @ step) > 0.05 + 1e-3 * np.abs(eta)
                     return coefficients + step, bool(drift.any())
@@ -80,7 +85,7 @@ class Likelihood:
         hessian = self.information(curvatures[None])[0]
         # Under separation some directions lose all their curvature.
         hessian[np.diag_indices_from(hessian)] = hessian.diagonal() * (1 + 1e-14) + penalty + 1e-300
-        return np.asarray(np.linalg.solve(hessian, gradient))
+        return np.linalg.solve(hessian, gradient)
 
     def refine(
         self,
@@ -105,7 +110,7 @@ class Likelihood:
                 gain = np.vecdot(step, gradient)
                 found[active] += step
                 steady = (inverses.diagonal(axis1=1, axis2=2) <= ceiling[active]).all(axis=1)
-                done = gain < tolerance * self.weights.mean()
+                done = gain < tolerance * self._unit
                 converged[active] = done & steady
                 going = ~done & steady & np.isfinite(gain)
                 if not going.any():

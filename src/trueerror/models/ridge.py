@@ -106,7 +106,7 @@ def _kernel_fit(kernel: Floats, y: Floats, masses: Floats) -> Floats:
         system, np.column_stack([y[used] - centre, np.ones(len(used))])
     ).T
     level = for_y.sum() / for_ones.sum()
-    return np.asarray(centre + level + (for_y - level * for_ones) @ kernel[used])
+    return centre + level + (for_y - level * for_ones) @ kernel[used]
 
 
 def _without_each(

@@ -19,6 +19,15 @@ def unit_name(sample: Sample) -> str:
     return "row" if sample.groups is None else "group"
 
 
+def _has_mixed_groups(sample: Sample) -> bool:
+    """Whether some group holds more than one class."""
+    if sample.groups is None or not sample.target.classes:
+        return False
+    some_class = np.empty(sample.units)
+    some_class[sample.groups] = sample.y
+    return bool((some_class[sample.groups] != sample.y).any())
+
+
 def _shuffled_units(sample: Sample, purpose: str) -> Ints:
     """The units in random order within classes, so that any even spread of them is stratified."""
     order = sample.settings.random(purpose).permutation(sample.units)
@@ -41,8 +50,17 @@ def shuffled_folds(sample: Sample, count: int, repeat: int = 0) -> Partition:
             f"Too few {unit_name(sample)}s for {count} folds: there are {sample.units}."
         )
     folds = np.empty(sample.units, dtype=np.intp)
-    folds[_shuffled_units(sample, f"folds {repeat}")] = np.arange(sample.units) % count
+    folds[_shuffled_units(sample, f"folds {repeat}")] = _deal(sample, count, f"deal {repeat}")
     return Partition(_per_row(sample, folds), ("folds", count, repeat))
+
+
+def _deal(sample: Sample, count: int, purpose: str) -> Ints:
+    """Folds in turn. Groups sorted by their share of events may leave nothing to chance, so each
+    round of theirs is shuffled."""
+    rounds = np.tile(np.arange(count), (-(-sample.units // count), 1))
+    if _has_mixed_groups(sample):
+        rounds = sample.settings.random(purpose).permuted(rounds, axis=1)
+    return rounds.ravel()[: sample.units]
 
 
 def each_unit(sample: Sample) -> Partition:
@@ -69,19 +87,40 @@ def seeded(splitter: Any, sample: Sample) -> Any:
 
 
 def splitter_folds(sample: Sample, splitter: Any) -> Plan:
-    """The splits of a scikit-learn splitter."""
-    wants_groups = sample.groups is not None and "Group" in type(splitter).__name__
-    groups = {"groups": sample.groups} if wants_groups else {}
-    try:
-        found = seeded(splitter, sample).split(np.empty((len(sample), 1)), sample.labels, **groups)
-        splits = [(np.asarray(train), np.asarray(test)) for train, test in found]
-    except (ValueError, IndexError) as error:
-        raise InputError(f"{type(splitter).__name__} cannot split these rows: {error}") from error
+    """The splits of a scikit-learn splitter. It sees each row once, and copies follow their row."""
+    if hasattr(splitter, "test_fold"):  # a PredefinedSplit has a fold for each row of the input
+        folds = sample.source.table.vector(splitter.test_fold, "predefined split")[sample.ids]
+        masks = (folds == fold for fold in np.unique(folds[folds >= 0]))
+        splits = [(np.flatnonzero(~mask), np.flatnonzero(mask)) for mask in masks]
+    else:
+        splits = _splits_of(splitter, sample)
     if not splits:
         raise InputError(f"{type(splitter).__name__} gave no splits.")
     plan = Listed(len(sample), splits)
     _require_sound(sample, plan)
     return plan
+
+
+def _splits_of(splitter: Any, sample: Sample) -> list[tuple[Ints, Ints]]:
+    _, first, original = np.unique(sample.ids, return_index=True, return_inverse=True)
+    distinct = np.sort(first)
+    position = np.searchsorted(distinct, first[original])
+
+    def with_copies(chosen: Any) -> Ints:
+        chosen = np.arange(len(distinct))[chosen]
+        if len(distinct) == len(sample):
+            return chosen
+        return np.repeat(np.arange(len(sample)), np.bincount(chosen, None, len(distinct))[position])
+
+    name, groups = type(splitter).__name__, {}
+    if sample.groups is not None and "Group" in name:
+        groups = {"groups": sample.groups[distinct]}
+    try:
+        x, y = np.empty((len(distinct), 1)), sample.labels[distinct]
+        found = seeded(splitter, sample).split(x, y, **groups)
+        return [(with_copies(train), with_copies(test)) for train, test in found]
+    except (ValueError, IndexError) as error:
+        raise InputError(f"{name} cannot split these rows: {error}") from error
 
 
 def holdout(sample: Sample, test: Any) -> Plan:
@@ -107,15 +146,19 @@ def holdout(sample: Sample, test: Any) -> Plan:
 
 def _random_share(sample: Sample, share: float) -> Bools:
     count = min(max(round(share * sample.units), 1), sample.units - 1)
-    evenly = ((np.arange(count) + 0.5) * sample.units / count).astype(int)
+    within = sample.settings.random("strata").random(count) if _has_mixed_groups(sample) else 0.5
+    edges = np.arange(count + 1) * sample.units // count
+    evenly = edges[:-1] + (within * np.diff(edges)).astype(int)
     chosen = np.zeros(sample.units, dtype=bool)
     chosen[_shuffled_units(sample, "holdout")[evenly]] = True
-    return np.asarray(_per_row(sample, chosen))
+    return _per_row(sample, chosen)
 
 
 def _latest(times: Ints, share: float) -> Bools:
+    if not times.any():
+        raise InputError("Too few times to hold out the latest: there is one.")
     later = len(times) - np.cumsum(np.bincount(times))[:-1]
-    return np.asarray(times > np.abs(later - share * len(times)).argmin())
+    return times > np.abs(later - share * len(times)).argmin()
 
 
 def forward(sample: Sample, start: int, horizon: int, gap: int) -> Plan:

@@ -101,8 +101,11 @@ class Partition(Plan):
         return entries
 
     def training_sums(self, values: Floats) -> Floats:
-        held_out = np.bincount(self.split, values, self.size)
-        return np.asarray(held_out.sum() - held_out)
+        # Subtracting a fold from the total would lose the others beside a very heavy one.
+        folds, sums = totals(self.split, values, self.size), np.zeros(self.size)
+        np.cumsum(folds[:-1], out=sums[1:])
+        sums[:-1] += np.cumsum(folds[:0:-1])[::-1]
+        return sums
 
     def lacks_level(self, codes: Ints) -> Bools:
         some_fold = np.zeros(codes.max() + 1, dtype=int)
@@ -122,12 +125,8 @@ class SomeRows(Plan):
     """Leave-one-out for these rows only."""
 
     def __init__(self, length: int, rows: Ints) -> None:
-        self.length, self.size, self.rows, self.split = (
-            length,
-            len(rows),
-            rows,
-            np.arange(len(rows)),
-        )
+        self.length, self.size = length, len(rows)
+        self.rows, self.split = rows, np.arange(len(rows))
 
     def counts(self, splits: Ints) -> Floats:
         return np.not_equal(np.arange(self.length), self.rows[splits, None]).astype(float)
@@ -153,7 +152,7 @@ class Prefixes(Plan):
     def lacks_level(self, codes: Ints) -> Bools:
         first = np.full(codes.max() + 1, self.size)
         np.minimum.at(first, codes, self.joins)
-        return np.asarray(np.arange(self.size) < first.max())
+        return np.arange(self.size) < first.max()
 
 
 class Crossed(Plan):

@@ -11,7 +11,7 @@ import numpy as np
 
 from trueerror.data import limits
 from trueerror.data.arrays import Bools, Floats, Ints
-from trueerror.data.columns import Column, Columns, Factor, require_finite
+from trueerror.data.columns import Column, Columns, Factor, require_finite, require_squarable
 from trueerror.data.formulas.expression import Expression
 from trueerror.data.formulas.formula import Term, term_label
 from trueerror.data.formulas.functions import State
@@ -75,7 +75,7 @@ class Variable:
             return np.eye(self.width - reduced)
         seen = shares > 0
         centred = np.eye(self.width) - np.outer(reduced | ~seen, shares)
-        return np.asarray(np.sqrt(shares + ~seen)[:, None] * centred[:, int(reduced) :])
+        return np.sqrt(shares + ~seen)[:, None] * centred[:, int(reduced) :]
 
 
 class Design:
@@ -121,6 +121,7 @@ class Design:
             expression = self.variables[key].expression
             if expression.tree is not None and not isinstance(value, Factor):
                 require_finite(value, expression.label, ids)
+                require_squarable(value, expression.label)
         parts = [
             reduce(_crossed, [part.encode(values[part.expression.key], cut) for part, cut in term])
             for term in self.codings

@@ -13,8 +13,9 @@ from typing import Any
 import numpy as np
 
 from trueerror.data import limits
+from trueerror.data.arrays import Floats
 from trueerror.data.columns import Column, Columns, Factor
-from trueerror.data.formulas.functions import AFFINE, LEARNED, PLAIN, SYNONYMS, State
+from trueerror.data.formulas.functions import AFFINE, LEARNED, PLAIN, SYNONYMS, State, truth
 from trueerror.errors import InputError, unknown
 
 NAME = r"(?:[^\W\d]|\.(?=[^\W\d]))[\w.]*"
@@ -22,13 +23,13 @@ TOKEN = re.compile(
     rf"""(?P<quoted>`[^`]+`) | (?P<text>"[^"]*"|'[^']*')
     | (?P<number>(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?(?![\w.]))
     | (?P<function>{NAME}(?=\s*\()) | (?P<keyword>{NAME}(?=\s*=(?!=))) | (?P<name>{NAME}|\d[\w.]*)
-    | (?P<symbol>\*\*|%in%|!=|\S)""",
+    | (?P<symbol>\*\*|%in%|[=!<>]=|//|&&|\|\||\S)""",
     re.VERBOSE,
 )
 _WORDS = ("and", "or", "not", "in")
 _CONSTANTS = {"True": "True", "TRUE": "True", "False": "False", "FALSE": "False"}
 # As in R, & and | bind more loosely than comparisons.
-_SYMBOLS = {"^": "**", "&": "and", "|": "or", "!": "not", "%in%": "in"}
+_SYMBOLS = {"^": "**", "&": "and", "&&": "and", "|": "or", "||": "or", "!": "not", "%in%": "in"}
 _OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
     ast.Add: np.add,
     ast.Sub: np.subtract,
@@ -39,9 +40,10 @@ _OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
     ast.Pow: np.float_power,
     ast.USub: np.negative,
     ast.UAdd: np.positive,
-    ast.Not: np.logical_not,
-    ast.And: np.logical_and,
-    ast.Or: np.logical_or,
+    # Unlike NumPy's logical functions, these keep an undefined value undefined.
+    ast.Not: lambda test: 1 - truth(test),
+    ast.And: lambda left, right: np.where((left == 0) | (right == 0), 0, truth(left * right)),
+    ast.Or: lambda left, right: np.where((truth(left) == 1) | (truth(right) == 1), 1, left + right),
     ast.Lt: np.less,
     ast.LtE: np.less_equal,
     ast.Gt: np.greater,
@@ -71,6 +73,12 @@ class Expression:
         self.learns = bool(learned)
         self.is_affine = learned == [self.function] and self.function in AFFINE
         self.key = (columns, "" if tree is None else ast.dump(tree))
+
+    @property
+    def written(self) -> str:
+        """The label, in backticks if a formula needs them."""
+        plain = re.fullmatch(NAME, self.label) and self.label not in (*_WORDS, *_CONSTANTS)
+        return self.label if plain or self.tree is not None else f"`{self.label}`"
 
     def evaluate(self, columns: Columns, state: dict[int, State]) -> Column:
         """The values on these rows. What is learned goes into `state`, unless it is there."""
@@ -109,6 +117,8 @@ class Expression:
                 return columns[self.columns[int(alias[1:])]]
             case ast.List(items) | ast.Tuple(items) | ast.Call(ast.Name("c"), items):
                 return [of(item) for item in items]
+            case ast.Call(ast.Name("I"), [argument], []):
+                return self._value(argument, columns, state)
             case ast.BinOp(left, operator, right):
                 return _OPERATORS[type(operator)](number(left), number(right))
             case ast.UnaryOp(operator, operand):
@@ -118,17 +128,38 @@ class Expression:
             case ast.Compare(left, operators, others):
                 sides = [of(side) for side in (left, *others)]
                 pairs = zip(operators, sides, sides[1:], strict=False)
-                return reduce(np.logical_and, (_OPERATORS[type(op)](a, b) for op, a, b in pairs))
+                return reduce(np.multiply, (_compared(op, a, b) for op, a, b in pairs))
             case ast.Call(ast.Name("C"), [argument], []):
                 value = self._value(argument, columns, state)
-                return value if isinstance(value, Factor) else Factor.of(np.asarray(value))
+                return value if isinstance(value, Factor) else _categories(np.asarray(value))
             case ast.Call(ast.Name(name), [first, *rest], keywords) if name != "C":
                 options = {str(keyword.arg): of(keyword.value) for keyword in keywords}
                 arguments = [number(first), *map(of, rest)]
                 if name in PLAIN:
                     return PLAIN[name](*arguments, **options)
+                settings = (*arguments[1:], *options.values())
+                if arguments[0].ndim != 1 or any(getattr(s, "ndim", 0) for s in settings):
+                    raise ValueError(f"{name}() takes one column, and then constants")
                 return LEARNED[name](state.setdefault(node.col_offset, {}), *arguments, **options)
         raise ValueError(f"{_called(node)}() has the wrong number of arguments")
+
+
+def _compared(operator: ast.cmpop, left: Any, right: Any) -> Floats:
+    """1 or 0, or NaN where a side is undefined. NumPy would call a number and a word unequal."""
+    sides = np.asarray(left), np.asarray(right)
+    if len({side.size > 0 and isinstance(side.flat[0], str) for side in sides}) > 1:
+        raise ValueError("it compares text with a number")
+    per_row = sides[:1] if isinstance(operator, ast.In | ast.NotIn) else sides
+    undefined = reduce(np.logical_or, (side != side for side in per_row))
+    return np.where(undefined, np.nan, _OPERATORS[type(operator)](*sides))
+
+
+def _categories(values: Any) -> Factor:
+    if values.ndim != 1:
+        raise ValueError("C() takes one column")
+    if values.dtype.kind == "f" and not (np.abs(values) < 2**53).all():
+        raise ValueError("a value is undefined, or too large to be kept exact unless it is text")
+    return Factor.of(values)
 
 
 def _called(node: ast.AST | None) -> str | None:

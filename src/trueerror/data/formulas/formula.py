@@ -7,7 +7,8 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import accumulate
+from itertools import accumulate, groupby, pairwise, product
+from math import prod
 from typing import Any
 
 from trueerror.data import limits
@@ -48,23 +49,34 @@ class Formula:
         """Whether there is an intercept, and the terms, lowest order first."""
         if self.pattern == (".",):
             return True, tuple((column(name),) for name in dot)
-        variables: dict[Any, tuple[int, Expression]] = {}
+        aliases: dict[Any, tuple[str, Sequence[Expression]]] = {}
 
-        def alias(variable: Expression) -> str:
-            return f"v{variables.setdefault(variable.key, (len(variables), variable))[0]}"
+        def alias(*run: Expression) -> str:
+            return aliases.setdefault(run[0].key, (f"v{len(aliases)}", run))[0]
 
         def spelled(part: str | Expression) -> str:
             if part == ".":
-                return f"({' + '.join(alias(column(name)) for name in dot) or 1})"
+                return f"({' + '.join(alias(*run) for run in self._runs(dot)) or 1})"
             return part if isinstance(part, str) else alias(part)
 
         try:
             found = _expanded(" ".join(map(spelled, self.pattern)))
         except InputError as error:
             raise InputError(f"Cannot read the formula {self.text[:200]!r}: {error}") from error
-        by_alias = {f"v{number}": variable for number, variable in variables.values()}
-        terms = tuple(tuple(by_alias[name] for name in term) for term in found if term != ("1",))
-        return ("1",) in found, terms
+        runs = dict(aliases.values())
+        choices = [[runs[name] for name in term] for term in found if term != ("1",)]
+        count = sum(prod(map(len, term)) for term in choices)
+        limits.refuse_beyond(limits.TERMS, count, "The count of terms")
+        return ("1",) in found, tuple(term for each in choices for term in product(*each))
+
+    def _runs(self, dot: Sequence[str]) -> Iterator[list[Expression]]:
+        """The columns of `.`, in runs that can share an alias because the formula treats them all
+        alike. formulaic's work grows with the square of the number of aliases."""
+        alike = self.pattern.count(".") == 1 and not {"**", "/", "%in%"} & set(self.pattern)
+        named = set(self.columns)
+        for apart, names in groupby(dot, lambda name: not alike or name in named):
+            run = [column(name) for name in names]
+            yield from ([each] for each in run) if apart else [run]
 
 
 @lru_cache(maxsize=256)
@@ -81,10 +93,12 @@ def parse_formula(text: str) -> Formula:
     left = text[: tokens[tildes[0]].start()]
     pattern: list[str | Expression] = []
     offsets = []
-    for kind, piece in _pieces(text, tokens[tildes[0] + 1 :]):
+    pieces = list(_pieces(text, tokens[tildes[0] + 1 :]))
+    for (kind, piece), (_, following) in pairwise([*pieces, ("", "+")]):
         if kind == "function" and re.match(r"offset\s*\(", piece):
-            if pattern[-1:] not in ([], ["+"]):
-                raise InputError(f"{piece} must be added to the formula with '+'.")
+            nested = pattern.count("(") > pattern.count(")")
+            if nested or pattern[-1:] not in ([], ["+"]) or following not in ("+", "-"):
+                raise InputError(f"{piece} must be a term of its own, added with '+'.")
             offsets.append(parse_expression(piece[piece.index("(") + 1 : -1]))
             pattern[-1:] = [] if pattern else ["1"]
         elif kind == "variable" or kind == "function":
@@ -106,8 +120,7 @@ def _raised(base: str | Expression, exponent: str) -> list[str | Expression]:
     """`(a + b)^2` crosses terms, but whoever writes `x^2` means the square."""
     if isinstance(base, str):
         return [base, "**", exponent]
-    inner = f"`{base.label}`" if base.tree is None and not base.label.isidentifier() else base.label
-    return [parse_expression(f"I({inner}^{exponent})")]
+    return [parse_expression(f"I({base.written}^{exponent})")]
 
 
 def _pieces(text: str, tokens: list[re.Match[str]]) -> Iterator[tuple[str, str]]:

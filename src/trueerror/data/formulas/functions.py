@@ -17,7 +17,18 @@ State = dict[str, Any]
 
 
 def _log(x: Floats, base: float = np.e) -> Floats:
-    return np.asarray(np.log(x) / np.log(base))
+    return np.log(x) / np.log(base)
+
+
+def truth(x: Floats) -> Floats:
+    """1 where x is not zero, else 0; NaN stays NaN."""
+    return np.abs(np.sign(x))
+
+
+def _where(test: Floats, yes: Any, no: Any) -> Any:
+    if np.isnan(test).any():
+        raise ValueError("its test is undefined in some rows")
+    return np.where(test, yes, no)
 
 
 def _of_one(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -35,7 +46,7 @@ PLAIN: dict[str, Callable[..., Any]] = {
     "minimum": lambda a, b: np.minimum(a, b),
     "maximum": lambda a, b: np.maximum(a, b),
     "clip": lambda x, low, high: np.clip(x, low, high),
-    "where": lambda test, yes, no: np.where(test, yes, no),
+    "where": _where,
 }
 
 
@@ -51,14 +62,14 @@ def _statistic(function: Callable[[Floats], Any]) -> Callable[[State, Floats], A
 def _scale(state: State, x: Floats) -> Floats:
     if not state:
         state.update(mean=x.mean(), sd=x.std(ddof=1) if np.ptp(x) else 1.0)
-    return np.asarray((x - state["mean"]) / state["sd"])
+    return (x - state["mean"]) / state["sd"]
 
 
 def _poly(state: State, x: Floats, degree: int = 1, raw: bool = False) -> Floats:
     """R's orthonormal polynomials, by the Arnoldi recurrence."""
     require_count("The degree of poly", degree, least=1, most=limits.DEGREE)
     if raw:
-        return np.asarray(x[:, None] ** np.arange(1, degree + 1))
+        return x[:, None] ** np.arange(1, degree + 1)
     learning = not state
     if learning:
         state.update(mean=x.mean(), first=len(x) ** -0.5, steps=[])
@@ -97,18 +108,26 @@ def _bs(
     **bounds: Any,
 ) -> Floats:
     require_count("The degree of bs", degree, least=0, most=limits.DEGREE)
-    knots = None if knots is None else sorted(knots)
+    knots = None if knots is None else sorted(np.ravel(knots))
     options = {"extrapolation": "extend", **bounds}
     return _spline("bs", state, x, df, knots=knots, degree=degree, **options)
 
 
 def _ns(state: State, x: Floats, df: int = 1, knots: Any = None) -> Floats:
     """R's natural splines: df − 1 knots at quantiles of the rows, and no constant."""
+    from scipy.interpolate import CubicSpline
+
     require_count("The df of ns", df, least=1, most=limits.SPLINE_COLUMNS)
     if not state:
-        inner = np.quantile(x, np.arange(1, df) / df) if knots is None else np.array(knots)
-        state.update(inner=np.unique(inner[(inner > x.min()) & (inner < x.max())]), spline={})
-    return _spline("cr", state["spline"], x, None, knots=state["inner"])[:, 1:]
+        inner = np.quantile(x, np.arange(1, df) / df) if knots is None else np.ravel(knots)
+        state["knots"] = np.unique([x.min(), *inner.clip(x.min(), x.max()), x.max()])
+    nodes = state["knots"]
+    if len(nodes) == 1:
+        return np.zeros((len(x), 1))
+    # Each column is 1 at its own knot and 0 at the others, and straight beyond the ends.
+    spline = CubicSpline(nodes, np.eye(len(nodes))[:, 1:], bc_type="natural")
+    inside = x.clip(nodes[0], nodes[-1])
+    return spline(inside) + spline(inside, 1) * (x - inside)[:, None]
 
 
 LEARNED: dict[str, Callable[..., Any]] = {
