@@ -8,6 +8,7 @@ import typer
 import trueerror as te
 from trueerror.cli.commands import command
 from trueerror.cli.options import File, Output, Reading, Sampling, option
+from trueerror.errors import InputError
 
 app = typer.Typer()
 
@@ -40,6 +41,8 @@ def score(
 ) -> None:
     """Every metric of predictions made elsewhere, with its interval."""
     output.check(file)
+    if scored.actual in scored.predicted:
+        raise InputError(f"Column {scored.actual!r} is both the actual and a prediction.")
     named = [scored.actual, *scored.predicted, *sampling.columns]
     identifiers = [name for name in [sampling.group] if name and named.count(name) == 1]
     data = reading.read(file, named, sampling.time, identifiers)

@@ -198,7 +198,8 @@ def _of_file(
 
 def _training(seal: "Seal", path: str) -> Any:
     """A key or group alone settles the matter, and must be read as it is written."""
-    wanted, found = [name for name in (seal.terms.group, seal.terms.key) if name], []
+    wanted = [name for name in (seal.terms.group, seal.terms.key) if name]
+    found: list[str] = []
 
     def identifiers(header: list[str]) -> list[str]:
         found.extend(name for name in wanted if name in header)

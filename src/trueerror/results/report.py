@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from trueerror.display.numbers import counted, show
 from trueerror.display.page import Cell, Chart, Page, Span, SpanChart, Table
@@ -89,10 +89,12 @@ class Report(Result):
         )
 
     def _facts(self) -> list[tuple[str, str]]:
-        facts = [
-            ("On the training rows", show(self.training.value)),
-            ("Optimism", f"{show(self.optimism)}, by which the training figure flatters"),
-        ] if self.training else []  # fmt: skip
+        facts = []
+        if self.training is not None:  # predictions made elsewhere come with none
+            facts.append(("On the training rows", show(self.training.value)))
+        if self.optimism is not None:
+            flattery = f"{show(self.optimism)}, by which the training figure flatters"
+            facts.append(("Optimism", flattery))
         if self.baseline is not None:
             facts.append(("Predicting the mean", show(self.baseline)))
         if self.last_value is not None:
@@ -187,11 +189,15 @@ class Report(Result):
 
     def _chart(self) -> SpanChart:
         spans = [
-            Span(e.method, e.value, e.low, e.high,
-                 "strong" if e.method == self.headline.method else "faint" if is_unsound(e) else "plain")
+            Span(e.method, e.value, e.low, e.high, self._tone(e))
             for e in (*self._of_metric(self.headline.metric), *self.safer)
-        ]  # fmt: skip
+        ]
         return SpanChart("Methods side by side", self.metric_label, spans)
+
+    def _tone(self, estimate: Estimate) -> Literal["strong", "plain", "faint"]:
+        if estimate.method == self.headline.method:
+            return "strong"
+        return "faint" if is_unsound(estimate) else "plain"
 
     def _paragraph(self) -> str:
         rows = self.provenance

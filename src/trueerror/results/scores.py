@@ -52,10 +52,10 @@ class Scores(Report):
         }
 
     def page(self) -> Page:
-        whose = f" from {self.model}" * bool(self.differences)
+        worded = self.headline.worded + f" from {self.model}" * bool(self.differences)
         return Page(
             f"{self.model}: {counted(self.provenance.rows_used, 'row')} scored",
-            f"On new rows, expect {indefinite(self.metric_label)} of {self.headline.worded}{whose}.",
+            f"On new rows, expect {indefinite(self.metric_label)} of {worded}.",
             facts=self._facts(),
             tables=[self._scores(), *[self._differences()] * bool(self.differences)],
             notes=(self.reason, *self.notes),

@@ -110,6 +110,7 @@ class Request:
         sample = adapted.prepare(self.source(contents.used))
         plan, train, test = self._plan(sample)
         engine, facts = adapted.engine(with_copies_together(sample.take(train))), Facts(fits=1)
+        sample = replace(sample, target=engine.sample.target)  # it says how the fit predicts
         fitted = attempt(lambda: engine.fitted, "the training rows")
         facts.events.update(fitted.events)
         predicted = attempt(
@@ -242,8 +243,9 @@ def _origin(fit: Fitted) -> tuple[Source, Target] | None:
     """What a result of `fit` was fitted to. Never an inner fit's, whose scale may differ."""
     held = list(vars(fit).values())
     for owner in held:
-        if isinstance(owner, Engine | Problem):
-            return owner.sample.source, owner.sample.target
+        sample = owner.sample if isinstance(owner, Engine | Problem) else owner
+        if isinstance(sample, Sample):
+            return sample.source, sample.target
     sources, targets = ([v for v in held if isinstance(v, kind)] for kind in (Source, Target))
     return (sources[0], targets[0]) if sources and targets else None  # type: ignore[return-value]
 

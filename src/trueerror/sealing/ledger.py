@@ -21,7 +21,7 @@ from trueerror.studies.score_intervals import spread_of
 
 CONTAMINATED = Caution(
     "contaminated",
-    "The seal's rules were overridden, so its rows are no longer unseen and the result may flatter.",
+    "The seal's rules were overridden, so its rows have been seen and the result may flatter.",
     "Say so where you report it, or gather new test rows.",
 )
 
@@ -83,30 +83,19 @@ class Account:
         scoring = replace(scoring, looks=max(self._terms.looks, len(self.looks), number))
         reason = self._reason(number, earlier is not None, scoring.looks)
         report = entrant.report(scoring, reason, *[CONTAMINATED] * contaminated)
-        rung, shown = Entry({}), report.headline
-        withheld = False
+        rung, withheld = Entry({}), False
         if self._terms.ladder:
             rung, improves = self._rung(scoring)
             withheld = earlier.withheld if earlier else not improves
-            if withheld:
-                leader = _look(self._leader).estimate
-                shown = replace(
-                    leader, cautions=(_withheld(leader.method), *[CONTAMINATED] * contaminated)
-                )
-                report = replace(
-                    report,
-                    headline=shown,
-                    estimates=(shown,),
-                    cautions=shown.cautions,
-                    optimism=None,
-                )
             report = replace(report, diagnostics=(), auc_variances={})
+        if withheld:
+            rung, report = Entry({}), self._as_leader(report)
+        shown = report.headline
         look = earlier or Look(
             number, now(), _login(), report.model, scoring.fingerprint, shown.metric,
             shown.value, shown.low, shown.high, float(shown.level), contaminated, withheld,
         )  # fmt: skip
         if earlier is None:
-            rung = Entry({}) if withheld else rung
             self._store.append(Entry({"kind": "look", **asdict(look), **rung.record}, rung.shares))
         plain = {each.name: getattr(report, each.name) for each in fields(Scores)}
         return SealedScores(**plain, look=look, contaminated=contaminated)
@@ -153,7 +142,13 @@ class Account:
         error = spread_of(metric, sample, replace(found, shares=paired)).variance ** 0.5
         return rung, found.loss < leader.record["loss"] - error
 
-
-def _withheld(leader: str) -> Caution:
-    message = f"These predictions are not clearly better, so the figure is still that of {leader}."
-    return Caution("withheld", message)
+    def _as_leader(self, report: Scores) -> Scores:
+        """The report with nothing left that the sealed rows say of its own predictions."""
+        leader = _look(self._leader).estimate
+        message = f"These predictions are not clearly better, so the figure is {leader.method}'s."
+        cautions = (
+            Caution("withheld", message),
+            *(c for c in report.cautions if c == CONTAMINATED),
+        )
+        shown = replace(leader, cautions=cautions)
+        return replace(report, headline=shown, estimates=(shown,), cautions=cautions, optimism=None)

@@ -242,7 +242,7 @@ class Seal:
                 account.close(report.model)
         if report.look.withheld:
             raise InputError(
-                f"The Ladder withholds this model's error. Refit the leader, {report.headline.method}."
+                f"The Ladder withholds this error. Refit the leader, {report.headline.method}."
             )
         note = (
             f"The model was then fitted to all {len(self._contents.sides):,} rows. More rows "
