@@ -16,6 +16,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, Transfo
 from sklearn.model_selection import KFold
 from sklearn.neighbors import NearestNeighbors
 from sklearn.pipeline import make_pipeline
+from threadpoolctl import ThreadpoolController
 
 from trueerror.cli.options import Sampling
 from trueerror.data.arrays import Floats
@@ -31,6 +32,8 @@ if TYPE_CHECKING:
 NAMES = ("linear", "ridge", "lasso", "tree", "forest", "boosting", "knn")
 _LINEAR_OPTIONS = ("select", "criterion", "offset", "ridge", "link")
 _MOST_LEVELS = 100
+_THREADED_CELLS = 500_000
+_POOLS = ThreadpoolController()
 _FOLDS = KFold(5, shuffle=True)  # seeded, and made to follow groups and time, in each fit
 
 
@@ -189,6 +192,11 @@ class Neighbours(BaseEstimator):  # type: ignore[misc]
     predict_proba = predict
 
 
+def _threads_for(x: Floats) -> Any:
+    """On a small table threads only wait for each other, and on a busy machine for long."""
+    return _POOLS.limit(limits=1 if x.size < _THREADED_CELLS else None, user_api="openmp")
+
+
 class _Tuned(BaseEstimator):  # type: ignore[misc]
     """Picks one parameter by the pooled, weighted squared error of inner folds. Unlike a grid
     search it bears folds that lack a class, and gets a whole path from one fit if it can."""
@@ -200,6 +208,17 @@ class _Tuned(BaseEstimator):  # type: ignore[misc]
 
     def fit(self, x: Floats, y: Any, sample_weight: Floats | None = None) -> Self:
         weights = np.ones(len(y)) if sample_weight is None else sample_weight / sample_weight.mean()
+        with _threads_for(x):
+            self.estimator_ = self._fitted(self._best(x, y, weights), x, y, weights)
+        if self.method == "predict_proba":
+            self.classes_ = np.unique(y)
+        return self
+
+    def _predicted(self, x: Floats) -> Floats:
+        with _threads_for(x):
+            return getattr(self.estimator_, self.method)(x)
+
+    def _best(self, x: Floats, y: Any, weights: Floats) -> Any:
         classifies, losses = self.method == "predict_proba", np.zeros(len(self.values))
         for train, test in self.cv if isinstance(self.cv, list) else self.cv.split(x):
             seen = np.unique(y[train])
@@ -210,10 +229,7 @@ class _Tuned(BaseEstimator):  # type: ignore[misc]
             for position, predicted in enumerate(path):
                 errors = predicted.reshape(actual.shape) - actual
                 losses[position] += weights[test] @ np.square(errors).sum(axis=1)
-        self.estimator_ = self._fitted(self.values[losses.argmin()], x, y, weights)
-        if classifies:
-            self.classes_ = np.unique(y)
-        return self
+        return self.values[losses.argmin()]
 
     def _fitted(self, value: Any, x: Floats, y: Any, weights: Floats) -> Any:
         estimator = deepcopy(self.estimator)
@@ -232,14 +248,14 @@ class _Tuned(BaseEstimator):  # type: ignore[misc]
 
 class TunedRegressor(RegressorMixin, _Tuned):  # type: ignore[misc]
     def predict(self, x: Floats) -> Floats:
-        return self.estimator_.predict(x)
+        return self._predicted(x)
 
 
 class TunedClassifier(ClassifierMixin, _Tuned):  # type: ignore[misc]
     method = "predict_proba"
 
     def predict_proba(self, x: Floats) -> Floats:
-        return self.estimator_.predict_proba(x)
+        return self._predicted(x)
 
     def predict(self, x: Floats) -> Any:
         return self.classes_[self.predict_proba(x).argmax(axis=1)]
