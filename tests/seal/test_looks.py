@@ -193,6 +193,7 @@ def test_predictions_are_joined_by_key(make, key):
         (lambda t: t.drop(columns="id"), "need the column 'id'"),
         (lambda t: t.assign(p=t.p.where(t.p > 9)), "no value"),
         (lambda t: t.assign(q=t.p + 1), "several"),
+        (lambda t: t.assign(remark="checked"), "several"),
     ],
 )
 def test_faulty_predictions_cost_nothing(make, spoil, cause):
@@ -214,6 +215,11 @@ def test_training_on_sealed_rows_is_detected(make, columns):
     assert "unchecked_training" in codes(seal.score(predictions(seal)))
     assert not codes(seal.score(predictions(seal), trained_on=seal.train[columns]))
     assert seal.score(te.fit("y ~ x", leaky), override=True).contaminated
+
+
+def test_copies_on_both_sides_are_named(make):
+    seal = make(pd.concat([DATA, DATA.assign(id=DATA.id + 1000)]))
+    assert "copied_rows" in codes(seal.score("y ~ x + z"))
 
 
 def test_exports_read_back_as_they_were(make, tmp_path):

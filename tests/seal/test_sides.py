@@ -49,6 +49,15 @@ def test_reordering_appending_and_retyping_move_no_row(tmp_path, options):
     assert 150 < len(before) < 270
 
 
+def test_a_key_keeps_its_side_however_a_file_spells_it(tmp_path):
+    ids = visits().id
+    spellings = (ids, ids.astype(str), ids.astype(float).astype(str), " " + ids.astype(str))
+    seals = [
+        te.seal(visits().assign(id=k), tmp_path / f"{i}", key="id") for i, k in enumerate(spellings)
+    ]
+    assert len({tuple(seal.train.index) for seal in seals}) == 1
+
+
 def test_groups_stay_whole(tmp_path):
     data = visits().assign(site=lambda d: (d.id % 40).astype(str))
     seal = te.seal(data, tmp_path / "s", key="id", group="site")

@@ -196,6 +196,7 @@ def test_a_predicted_class_that_never_occurred_is_an_error():
         ([0, 1, 0], [20.0, 70, 10], {"metrics": "brier"}, "outside 0 to 1"),
         (["y", "n", "y"], ["Yes", "No", "No"], {}, "classes are"),
         (list("abc"), [0.1, 0.2, 0.3], {}, "each class"),
+        ([1, 2], {"a": pd.Series([1, 3]), "b": pd.Series([3, 1], [1, 0])}, {}, "another order"),
         (pd.Series([1, 2, 3]), pd.Series([3, 2, 1], [2, 1, 0]), {}, "another order"),
     ],
 )

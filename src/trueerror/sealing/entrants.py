@@ -27,7 +27,7 @@ from trueerror.results.scores import Scores
 from trueerror.sealing import keys
 from trueerror.sealing.contents import Contents
 from trueerror.splits.plans import Listed
-from trueerror.studies.predictions import Given, named_columns, read_predictions
+from trueerror.studies.predictions import Given, are_shares, named_columns, read_predictions
 from trueerror.studies.score import Scoring
 from trueerror.studies.setup import data_cautions, estimate_of, fit_cautions
 
@@ -205,12 +205,15 @@ class Request:
     ) -> Entrant:
         contents = self.contents
         tested = contents.sealed[contents.used]
+        several = InputError(
+            f"A look scores one set of predictions, and these are several: {listing(columns)}. "
+            "Choose one with predicted (--predicted)."
+        )
+        if len(columns) > 1 and not are_shares(columns):
+            raise several
         given = read_predictions(source, columns, self.metrics, kind, family, tested)
         if len(given.predictions) > 1:
-            raise InputError(
-                f"A look scores one set of predictions, and these are several: {listing(columns)}. "
-                "Choose one with predicted (--predicted)."
-            )
+            raise several
         ((own, predictions),) = given.predictions.items()
         given = replace(given, predictions={self.name or name or own: predictions})
         leak = None if self.trained_on is None else keys.leak(contents, Table(self.trained_on))

@@ -43,10 +43,12 @@ def is_number(kind: Any) -> bool:
 
 
 def as_text(column: Any) -> Any:
-    """Values as a file would spell them, so that 7, 7.0 and "7" are one key. Missing is blank."""
+    """Values as a file would spell them, so that 7, 7.0, "7" and "7.0" are one key."""
     column = _decoded(column)
     if is_text(column.type):
         text = pc.ascii_trim_whitespace(column.cast(pa.large_string()))
+        if pc.any(pc.match_substring(text, ".0")).as_py():
+            text = pc.replace_substring_regex(text, r"^(-?\d+)\.0+$", r"\1")
     elif pa.types.is_integer(column.type):
         text = column.cast(pa.large_string())
     else:

@@ -7,7 +7,7 @@ from typing import Any, get_args
 import numpy as np
 import pandas as pd
 
-from trueerror.data.arrays import Bools, Floats, Ints
+from trueerror.data.arrays import Bools, Floats
 from trueerror.data.columns import Factor, as_column, missing, refuse_mistyped, require_finite
 from trueerror.data.sample import Sample, Source
 from trueerror.data.settings import require_choice
@@ -86,7 +86,10 @@ def read_predictions(
     if not source.is_whole(ids):
         places = (np.cumsum(tested) - 1)[ids[rows]]
         actual, columns = actual.take(ids), {k: v.take(places) for k, v in columns.items()}
-    reader = _Reader(name, actual, source.settings.positive, ids[rows])
+    for label, values in columns.items():
+        if values.dtype.kind in "fO" and not isinstance(numbers := as_column(values), Factor):
+            require_finite(numbers, f"The prediction {label!r}", ids[rows])
+    reader = _Reader(name, actual, source.settings.positive)
     y, target, predictions = reader.read(columns, kind, family, metrics)
     sample = source.sample(np.empty((len(y), 0)), y, target, ids, cautions)
     return Given(sample, predictions, tuple(reader.notes))
@@ -95,8 +98,8 @@ def read_predictions(
 class _Reader:
     """Decides between numbers and classes, and notes what it took for granted."""
 
-    def __init__(self, name: str, actual: Any, positive: Any, ids: Ints) -> None:
-        self.name, self.actual, self.positive, self.ids = name, actual, positive, ids
+    def __init__(self, name: str, actual: Any, positive: Any) -> None:
+        self.name, self.actual, self.positive = name, actual, positive
         self.values = as_column(actual)
         self.notes: list[str] = []
 
@@ -108,6 +111,8 @@ class _Reader:
         metrics: Sequence[Metric],
     ) -> tuple[Floats, Target, dict[str, Floats]]:
         if not self._has_classes(columns, kind, family, metrics):
+            if kind is None and all(v.dtype.kind in "iu" for v in (self.actual, *columns.values())):
+                self.notes.append("If these whole numbers are classes, pass kind='label' (--kind).")
             return self._numbers(columns, "binomial" if kind == "probability" else family)
         y, classes = encode_classes(self.name, self.actual, self.positive)
         if len(classes) > max(len(y) / 2, 20):
@@ -139,11 +144,12 @@ class _Reader:
             return True
         low, high = y.min(), y.max()
         if not ((y == low) | (y == high)).all():
-            return len(columns) > 2 and _is_matrix(columns) and len(np.unique(y)) == len(columns)
+            return len(columns) > 2 and are_shares(columns) and len(np.unique(y)) == len(columns)
         chances = all(_are_chances(values) for values in columns.values())
         if metrics and not chances and all("number" in metric.outputs for metric in metrics):
             return False
-        return chances or (low, high) == (0, 1) or any("number" not in m.outputs for m in metrics)
+        coded = high == 1 and low in (0, -1)
+        return chances or coded or any("number" not in metric.outputs for metric in metrics)
 
     def _numbers(
         self, columns: Mapping[str, Any], family: str
@@ -163,7 +169,7 @@ class _Reader:
         """The probabilities of the classes, if that is what the columns are."""
         if len(columns) != len(classes) or kind not in (None, "probability"):
             return None
-        if not _is_matrix(columns):
+        if not are_shares(columns):
             return None
         spelled = {_spelled(name): name for name in columns}
         if set(spelled) == set(map(_spelled, classes)):
@@ -216,8 +222,6 @@ class _Reader:
             codes = _label_codes(name, values, target.classes)
             return target.predictions(target.indicators(codes), codes)
         numbers = _floats(name, values)
-        if not np.isfinite(numbers).all():
-            require_finite(numbers, f"The prediction {name!r}", self.ids)
         if max(numbers.max(), -numbers.min()) > 1e70:
             raise InputError(f"{name!r} holds numbers too large to square.")
         if kind == "probability" and not _are_chances(numbers):
@@ -243,7 +247,8 @@ def _are_chances(values: Any) -> bool:
     return not isinstance(column, Factor) and bool(column.min() >= 0 and column.max() <= 1)
 
 
-def _is_matrix(columns: Mapping[str, Any]) -> bool:
+def are_shares(columns: Mapping[str, Any]) -> bool:
+    """Whether the columns add up to 1, as the probabilities of classes do."""
     if not all(_are_chances(values) for values in columns.values()):
         return False
     total = sum(_floats(name, values) for name, values in columns.items())

@@ -48,12 +48,14 @@ def score(
     wanted = [find_metric(metric) for metric in as_list(metrics)]
     name = getattr(actual, "name", None)
     name = "actual" if name in (None, "") else str(name)
-    values = as_series(actual, "actual column")
-    source = source_of(pd.DataFrame({name: values}, copy=False), name, options, wanted)
-    columns = named_columns(predicted)
+    values, columns = as_series(actual, "actual column"), named_columns(predicted)
+    # The first row labels stand for all, so that another order is refused.
+    vectors = (values, *columns.values(), *options.values())
+    labelled = (v for v in vectors if isinstance(v, pd.Series) and len(v) == len(values))
+    index = next((vector.index for vector in labelled), None)
+    source = source_of(pd.DataFrame({name: values}, index, copy=False), name, options, wanted)
     for label, column in columns.items():
-        labelled = isinstance(values, pd.Series)  # only then can the row labels disagree
-        source.table.vector(column if labelled else np.asarray(column), f"column {label!r}")
+        source.table.vector(column, f"column {label!r}")
     given = read_predictions(source, columns, wanted, kind, family)
     reason = "This holds if the model was fitted and chosen without these rows."
     return Scoring(given, Everything(len(given.sample)), wanted).report(reason)
