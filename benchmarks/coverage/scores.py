@@ -111,6 +111,8 @@ def coverage(name: str, world: World, sizes: tuple[int, ...], datasets: int) -> 
             for gap in both.differences:
                 if gap.low is not None:
                     hits[f"Δ {gap.metric}"].append(gap.low <= gaps[gap.metric] <= gap.high)
+            if loss == "mse":
+                hits["(mse held or cautioned)"].append(hits[loss][-1] or bool(alone.cautions))
             if "auc" in true and group is None:
                 area = next(e.value for e in alone.estimates if e.metric == "auc")
                 reach = 1.959964 * alone.auc_variances["predictions"] ** 0.5
