@@ -1,7 +1,8 @@
 """The groups of options that commands share. Heavy libraries load only when a command runs."""
 
+import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -97,7 +98,8 @@ class Work:
         """The verbs' keywords, valid while any cluster is connected."""
         from trueerror.models.parallel import cluster
 
-        with cluster(self.scheduler):
+        # Whatever a user's model prints must not mix with the result.
+        with cluster(self.scheduler), redirect_stdout(sys.stderr):
             yield {**sampling.keywords, "effort": self.effort, "n_jobs": self.jobs}
 
 

@@ -38,7 +38,8 @@ def assess(
     data = modelling.load(file, [formula] if formula else [], reading, sampling, checked=True)
     model = modelling.one(formula, data, sampling)
     with work.keywords(sampling) as keywords:
-        output.show(te.assess(model, data, modelling.target, metrics=metric, **keywords))
+        result = te.assess(model, data, modelling.target, metrics=metric, **keywords)
+    output.show(result)
 
 
 @command(app)
@@ -58,7 +59,8 @@ def compare(
     data = modelling.load(file, formulas or [], reading, sampling)
     models = modelling.models(formulas or [], data, sampling)
     with work.keywords(sampling) as keywords:
-        output.show(te.compare(models, data, modelling.target, metric=metric, **keywords))
+        result = te.compare(models, data, modelling.target, metric=metric, **keywords)
+    output.show(result)
 
 
 @command(app)
@@ -85,9 +87,10 @@ def curve(
     data = modelling.load(file, formulas, reading, sampling)
     model = modelling.one(formula, data, sampling)
     with work.keywords(sampling) as keywords:
-        output.show(
-            te.curve(model, data, modelling.target, over={name: values}, metric=metric, **keywords)
+        result = te.curve(
+            model, data, modelling.target, over={name: values}, metric=metric, **keywords
         )
+    output.show(result)
 
 
 @command(app)
@@ -107,7 +110,8 @@ def audit(
     data = modelling.load(file, [formula] if formula else [], reading, sampling)
     model = modelling.one(formula, data, sampling)
     with work.keywords(sampling) as keywords:
-        output.show(te.audit(model, data, modelling.target, shuffles=shuffles, **keywords))
+        result = te.audit(model, data, modelling.target, shuffles=shuffles, **keywords)
+    output.show(result)
 
 
 def _setting(text: str) -> tuple[str, list[Any]]:

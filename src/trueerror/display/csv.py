@@ -13,11 +13,11 @@ _SIGNED_NUMBER = re.compile(r"[-+](\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 
 def render(table: Table) -> str:
     text = io.StringIO()
-    csv.writer(text).writerows(map(_field, row) for row in (table.header, *table.rows))
+    csv.writer(text).writerows(map(field, row) for row in (table.header, *table.rows))
     return text.getvalue()
 
 
-def _field(cell: Cell) -> Cell:
+def field(cell: Cell) -> Cell:
     if isinstance(cell, str):
         # A leading apostrophe stops a spreadsheet from running the cell as a formula.
         return f"'{cell}" if _FORMULA.match(cell) and not _SIGNED_NUMBER.fullmatch(cell) else cell

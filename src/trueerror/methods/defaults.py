@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 from math import ceil
 
-import numpy as np
-
 from trueerror.methods.bootstrap import LABELS, Bootstrap
 from trueerror.methods.method import Method
 from trueerror.methods.validation import (
+    USUAL_FOLDS,
     ApproximateLeaveOneOut,
     CrossValidation,
     Forward,
     Holdout,
     LeaveOneOut,
     Training,
+    most_folds,
 )
 from trueerror.metrics.metric import Metric, RowMetric
 from trueerror.models.glm import Glm
@@ -21,11 +21,11 @@ from trueerror.models.least_squares import LeastSquares
 from trueerror.models.linear_engine import problem_of
 from trueerror.models.protocol import Engine
 
-_FOLDS = 10
 _INNER_FOLDS = 5
 _REPEATS = {"quick": 1, "standard": 5, "thorough": 20}
 _EXACT_GLM_CELLS = {"quick": 1e6, "standard": 1e7, "thorough": 4e8}  # fits times rows
 _LINEAR_REFITS = {"quick": 10, "standard": 1_000, "thorough": 20_000}
+_FEW_ROWS = 5_000  # up to these, more shuffles cost a fast engine little
 _MANY_ROWS = 50_000  # beyond these, one more shuffle or a bootstrap tells nothing new
 _BOOTSTRAP_WORK = 3e8  # rows times squared columns
 
@@ -37,7 +37,7 @@ def headline_method(engine: Engine, metric: Metric) -> tuple[Method, str]:
     if sample.times is not None:
         tested = ceil((int(sample.times.max()) + 1) / 2)
         stepwise = pooled and _is_cheap(engine, tested) and sample.groups is None
-        windows = _FOLDS * (_REPEATS[effort] if pooled and sample.groups is None else 1)
+        windows = USUAL_FOLDS * (_REPEATS[effort] if pooled and sample.groups is None else 1)
         forward = Forward(horizon=1 if stepwise else ceil(tested / windows))
         return forward, "the rows are in time order, and it never looks ahead"
     if pooled and problem_of(engine) is not None:
@@ -45,12 +45,13 @@ def headline_method(engine: Engine, metric: Metric) -> tuple[Method, str]:
             return LeaveOneOut(), "each of its fits is nearly the final one"
         if isinstance(engine, Glm) and sample.groups is None:
             return ApproximateLeaveOneOut(), "with this many rows it is all but exact"
-    folds = min(_FOLDS, sample.units)
-    if not pooled and sample.target.classes:
-        folds = max(min(folds, int(np.bincount(sample.y.astype(int)).min())), 2)
-    repeats = 1 if folds == sample.units else _REPEATS[effort]
-    if len(sample) > _MANY_ROWS and effort != "thorough":
+    folds, repeats = most_folds(sample, metric, USUAL_FOLDS), _REPEATS[effort]
+    if engine.fast and len(sample) <= _FEW_ROWS:
+        repeats *= 4
+    elif len(sample) > _MANY_ROWS and effort != "thorough":
         repeats = min(repeats, 2)
+    repeats = max(repeats, 1 + engine.fast)
+    repeats = 1 if folds == sample.units else repeats
     if not pooled:
         return CrossValidation(folds, repeats), f"the {metric.label} needs test sets of many rows"
     if engine.model.selects:
@@ -94,7 +95,7 @@ def side_methods(engine: Engine, headline: Method) -> Sequence[Method]:
     methods: list[Method] = [
         Training(),
         Holdout(),
-        CrossValidation(min(_FOLDS, sample.units)),
+        CrossValidation(min(USUAL_FOLDS, sample.units)),
         headline,
     ]
     problem = getattr(engine, "problem", None)

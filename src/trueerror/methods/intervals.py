@@ -5,6 +5,7 @@ term a pair of rows. The usual variance counts each row's term, and misses that 
 moves row j's loss while j's training moves i's. Each interval here adds that covariance.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,10 +15,14 @@ from trueerror.data.sample import Sample
 from trueerror.errors import Caution
 from trueerror.methods.method import Finding, HeldOut, Pointwise, value_of
 from trueerror.metrics.metric import Metric, RowMetric
+from trueerror.models.grams import LEAST_SHARE
 from trueerror.models.linear_fit import Problem
+from trueerror.splits.plans import Plan
 
 LEAST_UNITS = 5
 _ROWS_FOR_PAIRS = 10_000
+_GRID = 200
+_PARTNERS = 20  # the other shuffles that each is paired with
 
 
 @dataclass(frozen=True)
@@ -29,6 +34,8 @@ class Spread:
     skewness: float
     units: int
     covariance: float | None = None
+    worst: float = 0.0  # the largest share
+    is_serial: bool = False
 
     def plus(self, covariance: float) -> "Spread":
         covariance = max(covariance, 0.0)
@@ -46,12 +53,14 @@ def independent_spread(shares: Floats) -> Spread:
     """Of a sum of independent shares. The freedom is Satterthwaite's, from their kurtosis."""
     count, squares = len(shares), np.square(shares)
     total = float(squares.sum())
-    if not total or count < 2:
+    if total < 1e-290 or count < 2:
         return Spread(0.0, max(count - 1, 1), 0.0, count)
     squares /= total
     unevenness = max(float(squares @ squares) - 1 / count, 2 / (count - 1))
     skewness = float(squares @ shares) / total**0.5
-    return Spread(total * count / (count - 1), 2 / unevenness, skewness, count)
+    return Spread(
+        total * count / (count - 1), 2 / unevenness, skewness, count, worst=float(shares.max())
+    )
 
 
 def serial_spread(sample: Sample, pointwise: Pointwise) -> Spread:
@@ -66,7 +75,9 @@ def serial_spread(sample: Sample, pointwise: Pointwise) -> Spread:
         return spread
     count = max(int(0.4 * len(series) ** (2 / 3)), 2)
     variance = len(series) * np.square(dct(series, norm="ortho")[1 : count + 1]).mean()
-    return replace(spread, variance=float(variance), freedom=min(count, spread.freedom))
+    return replace(
+        spread, variance=float(variance), freedom=min(count, spread.freedom), is_serial=True
+    )
 
 
 def one_fit_covariance(
@@ -91,16 +102,22 @@ def one_fit_covariance(
         # A step of η's own standard error gives even a loss that jumps a slope.
         dispersion = np.mean(scores**2) / np.mean(problem.curvatures[rows])
         step = np.sqrt(np.vecdot(whitened, whitened) * dispersion).clip(1e-9 * np.abs(eta))
+        if link.name != "identity":  # under separation that error has no end
+            step = np.minimum(step, np.abs(eta) / 2 if link.name == "inverse" else 1)
         up, down = (metric.loss(sample.target, y, link.mean(eta + s)) for s in (step, -step))
         slopes = np.nan_to_num(mass * (up - down) / (2 * step * scale), posinf=0, neginf=0)
-    gradients = _summed(whitened * slopes[:, None], units)
-    pulls = _summed(whitened * np.nan_to_num(scores)[:, None], units)
-    # Without unit i the information along its own gradient is smaller by its leverage.
-    own = np.bincount(units, problem.curvatures[rows] * np.vecdot(whitened, gradients[units]) ** 2)
-    leverages = own / np.maximum(np.vecdot(gradients, gradients), 1e-300)
-    gradients *= np.where(leverages < 0.9999, 1 / np.maximum(1 - leverages, 1e-4), 0)[:, None]
-    moves = gradients.T @ pulls
-    return float(np.sum(moves * moves.T) - np.sum(np.vecdot(gradients, pulls) ** 2)) * stride**2
+        gradients = _summed(whitened * slopes[:, None], units)
+        pulls = _summed(whitened * np.nan_to_num(scores)[:, None], units)
+        # Without unit i, the information along its own gradient is smaller by its leverage.
+        along = np.vecdot(whitened, gradients[units])
+        leverages = totals(units, problem.curvatures[rows] * along**2) / np.vecdot(
+            gradients, gradients
+        )
+        usable = leverages < 1 - LEAST_SHARE  # no other unit can move the rest
+        gradients, pulls = gradients[usable] / (1 - leverages[usable, None]), pulls[usable]
+        moves = gradients.T @ pulls
+        covariance = np.sum(moves * moves.T) - np.sum(np.vecdot(gradients, pulls) ** 2)
+    return float(np.nan_to_num(covariance, posinf=0, neginf=0)) * stride**2
 
 
 def _summed(values: Floats, units: Ints) -> Floats:
@@ -109,25 +126,68 @@ def _summed(values: Floats, units: Ints) -> Floats:
     return np.column_stack([np.bincount(units, column) for column in values.T])
 
 
+def repeats_covariance(
+    sample: Sample, found: Pointwise, plans: Sequence[Plan], variance: float
+) -> float:
+    """The covariance between the losses, from how they move as the folds are shuffled.
+
+    When a shuffle puts j in i's fold, i's loss lacks j's effect. So one shuffle measures that
+    effect, another measures i's effect on j, and their product is unbiased for the pair's
+    covariance. The sum over pairs is noisy, but lies between zero and a bound that is not: this
+    gives its posterior mean, from an exponential prior on the scale of `variance`.
+    """
+    repeats, folds = len(plans), plans[0].size
+    if repeats == 1:
+        return variance / 2  # to second order, it lies between zero and the variance
+    moves = np.array([unit_sums(sample, shares, found.tested) for shares in found.shares])
+    moves -= moves.mean(axis=0)
+    apart, units = float(np.square(moves).sum()) / (repeats - 1), moves.shape[1]
+    if not apart > 1e-20 * variance > 0 or units <= folds:
+        return 0.0
+    first = slice(None) if sample.groups is None else np.unique(sample.groups, return_index=True)[1]
+    labels, together = [plan.split[first] for plan in plans], (units / folds - 1) / (units - 1)
+    products = []
+    for r, s in ((r, s) for r in range(repeats) for s in range(max(r - _PARTNERS, 0), r)):
+        a, b = (
+            totals(labels[r] * folds + labels[s], moves[k], folds**2).reshape(folds, folds)
+            for k in (r, s)
+        )
+        margins = a.sum(axis=0) @ b.sum(axis=0) + a.sum(axis=1) @ b.sum(axis=1)
+        all_pairs = np.vdot(a, b) - together * margins + together**2 * a.sum() * b.sum()
+        products.append(all_pairs - (1 - together) ** 2 * (moves[r] @ moves[s]))
+    gain = (together * (1 - together)) ** 2 * ((1 - 1 / repeats) ** 2 + 1 / repeats**2)
+    noise = apart * (1 - 1 / repeats) * together / gain / len(products) ** 0.5
+    values = (np.arange(_GRID) + 0.5) / _GRID * min((folds - 1) * apart, 20 * variance)
+    logs = -(((np.mean(products) / gain - values) / noise) ** 2) / 2 - values / variance
+    # The mean of R shuffles also keeps 1/R of one shuffle's own noise.
+    return float(
+        np.average(values, weights=np.exp(logs - logs.max())) + found.losses.var(ddof=1) / repeats
+    )
+
+
 def bounds(metric: Metric, loss: float, spread: Spread, level: float) -> tuple[float, float]:
     """An interval for a loss, on the scale that follows its skew."""
     from scipy.special import ndtri, stdtrit
 
-    quantile, normal = (
-        float(stdtrit(spread.freedom, (1 + level) / 2)),
-        float(ndtri((1 + level) / 2)),
-    )
-    error = spread.variance**0.5
+    tail, error = (1 + level) / 2, spread.variance**0.5
+    quantile, normal = float(stdtrit(spread.freedom, tail)), float(ndtri(tail))
     ceiling = metric.ceiling if isinstance(metric, RowMetric) else 1.0
     if ceiling < np.inf:
         low, high = _wilson(loss / ceiling, error / ceiling, quantile, spread.units)
         return low * ceiling, high * ceiling
-    if loss <= 0 or (isinstance(metric, RowMetric) and metric.signed):
-        return loss - quantile * error, loss + quantile * error
+    assert isinstance(metric, RowMetric)
+    if loss <= 0 or metric.signed:
+        return loss - quantile * error * metric.signed, loss + quantile * error
     relative = error / loss
-    # The log takes out a skewness of 1.5 times the relative error; Cornish–Fisher gives the rest.
+    # The log scale takes out some of the skew, and the Cornish–Fisher term the rest.
     lean = max(spread.skewness * (2 * normal**2 + 1) / 6 - normal**2 * relative / 2, 0)
-    return loss * np.exp(-quantile * relative), loss * np.exp((quantile + lean) * relative)
+    high = loss * np.exp(min((quantile + lean) * relative, 50))
+    # The rule of three: a sample can miss about three rows' worth of what it saw once.
+    usual = loss * (ndtri(1 - 1 / (4 * spread.units)) ** 2 - 1) / spread.units
+    high -= np.log(1 - level) * max(spread.worst - usual, 0)
+    # Heavy tails make the spread of a plain loss too small only when the loss is too small too.
+    below = quantile if metric.relative or spread.is_serial else stdtrit(spread.units - 1, tail)
+    return float(loss * np.exp(-below * relative)), float(high)
 
 
 def _wilson(share: float, error: float, quantile: float, units: int) -> tuple[float, float]:
@@ -147,6 +207,8 @@ def with_interval(finding: Finding, metric: Metric, spread: Spread, level: float
             f"There is no interval, because only {spread.units} independent units were tested."
         )
         return replace(finding, cautions=(Caution("no_interval", message, "Gather more data."),))
+    if isinstance(metric, RowMetric) and not finding.pointwise.has_negative:
+        metric = replace(metric, signed=False)
     low, high = sorted(
         float(value_of(metric, end))
         for end in bounds(metric, finding.pointwise.loss, spread, level)

@@ -34,6 +34,7 @@ class Pointwise:
     shares: Floats
     tested: Ints
     scale: float = 1.0  # the weighted sum that a row's weighted loss was divided by
+    has_negative: bool = False
 
     @property
     def loss(self) -> float:

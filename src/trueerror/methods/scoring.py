@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from trueerror.data.arrays import Floats
+from trueerror.data.arrays import Floats, Rows
 from trueerror.data.sample import Sample
 from trueerror.methods.method import Finding, HeldOut, Pointwise, set_scores, value_of
 from trueerror.metrics.metric import Metric, RowMetric, SetMetric
@@ -66,26 +66,36 @@ def _pooled(metric: RowMetric, sample: Sample, repeats: Sequence[HeldOut]) -> Po
         scale = float(below.sum()) or np.nan
         losses[repeat] = above.sum() / scale
         shares[repeat] = _by_row(sample, held_out.plan, (above - losses[repeat] * below) / scale)
-    return Pointwise(losses, shares, repeats[0].plan.distinct_rows, scale)
+    return Pointwise(
+        losses,
+        shares,
+        repeats[0].plan.distinct_rows,
+        scale,
+        has_negative=metric.signed and bool((above < 0).any()),
+    )
 
 
 def _fold_by_fold(metric: SetMetric, sample: Sample, repeats: Sequence[HeldOut]) -> Pointwise:
-    assert metric.pointwise is not None
-    losses, shares = np.full(len(repeats), np.nan), np.zeros((len(repeats), len(sample)))
+    """The value is the mean over folds. The rows' shares come from all folds together: pooling
+    biases the value but not its spread, which a small fold would understate."""
+    losses = np.full(len(repeats), np.nan)
+    shares = np.empty((len(repeats), len(sample)))
+
+    def scored(held_out: HeldOut, entries: Rows) -> tuple[float, Floats]:
+        assert metric.pointwise is not None
+        rows, predicted = held_out.plan.tested(entries), held_out.predictions[entries]
+        return metric.pointwise(sample.target, sample.y[rows], predicted, sample.mass[rows])
+
     for repeat, held_out in enumerate(repeats):
-        plan, values = held_out.plan, []
-        for split in np.flatnonzero(np.bincount(plan.split) > 1):
-            entries = plan.entries(split)
-            rows, predicted = plan.rows[entries], held_out.predictions[entries]
-            value, own = metric.pointwise(
-                sample.target, sample.y[rows], predicted, sample.mass[rows]
-            )
-            if np.isfinite(value):
-                values.append(value)
-                shares[repeat, rows] -= own
-        if values:
-            losses[repeat] = 1 - np.mean(values)
-            shares[repeat] /= len(values)
+        plan = held_out.plan
+        value, own = scored(held_out, slice(None))
+        shares[repeat] = _by_row(sample, plan, -own)
+        folds = np.flatnonzero(np.bincount(plan.split) > 1)
+        values = (
+            [value] if plan.size == 1 else [scored(held_out, plan.entries(k))[0] for k in folds]
+        )
+        if np.isfinite(values).any():
+            losses[repeat] = 1 - np.nanmean(values)
     return Pointwise(losses, shares, repeats[0].plan.distinct_rows)
 
 

@@ -24,6 +24,8 @@ from trueerror.models.protocol import Engine, Facts
 from trueerror.splits import draws
 from trueerror.splits.plans import EachRow, Everything, Plan, SomeRows
 
+USUAL_FOLDS = 10
+
 
 class Validation(Method):
     @abstractmethod
@@ -59,6 +61,13 @@ class Validation(Method):
                     )
             outcome.record(metric, finding)
         return outcome
+
+
+def most_folds(sample: Sample, metric: Metric, wanted: int) -> int:
+    """As many as wanted, if each can have a unit and, for a metric such as AUC, every class."""
+    if isinstance(metric, RowMetric) or not sample.target.classes:
+        return min(wanted, sample.units)
+    return max(min(wanted, sample.units, int(np.bincount(sample.y.astype(int)).min())), 2)
 
 
 def own_spread(sample: Sample, found: Pointwise) -> Spread:
@@ -145,9 +154,19 @@ class CrossValidation(Validation):
     def spread(
         self, engine: Engine, metric: Metric, outcome: Outcome, found: Pointwise
     ) -> Spread | None:
-        if not self._is_drawn or self.repeats < 2:
+        sample = engine.sample
+        # With fewer folds, each fit has too few rows to stand for the final one.
+        if not self._is_drawn or self.folds < most_folds(sample, metric, USUAL_FOLDS):
             return None
-        return own_spread(engine.sample, found)
+        if (
+            self.repeats == 1
+            and (sample.settings.effort != "quick" or engine.fast)
+            and self.folds < sample.units
+        ):
+            return None
+        spread = own_spread(sample, found)
+        plans = [held_out.plan for held_out in outcome.held_out]
+        return spread.plus(intervals.repeats_covariance(sample, found, plans, spread.variance))
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from trueerror.display.csv import _field
+from trueerror.display.csv import field
 from trueerror.errors import InputError
 from trueerror.sealing.hashing import as_text, is_number, is_text
 from trueerror.sealing.store import require_new
@@ -45,7 +45,7 @@ def _refuse_formulas(rows: Any) -> None:
             text = rows[name].cast(pa.large_string())
             cells += pc.unique(text.filter(pc.match_substring_regex(text, r"^\W"))).to_pylist()
         for cell in cells:
-            if len(cell) > 1 and _field(cell) != cell:  # a lone sign is only a sign
+            if len(cell) > 1 and field(cell) != cell:  # a lone sign is only a sign
                 raise InputError(
                     f"Column {name!r} holds {cell[:40]!r}, which a spreadsheet would run as a "
                     "formula. Write .parquet, or allow it in CSV with verbatim=True (--verbatim)."

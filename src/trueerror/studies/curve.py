@@ -103,14 +103,14 @@ def _varied(model: Model, name: str, value: Any) -> Model:
             return screen(model.model, value)
     elif isinstance(model, Function):
         return Function(partial(model.function, **{name: value}))
-    elif hasattr(model, "estimator"):
+    elif hasattr(model, "template"):
         from sklearn.base import clone
 
-        known = model.estimator.get_params()
+        known = model.template.get_params()
         # A pipeline's parameter may go by its short name, if only one step has it.
         paths = [name] if name in known else [path for path in known if path.endswith(f"__{name}")]
         if len(paths) == 1:
-            return as_model(clone(model.estimator).set_params(**{paths[0]: value}))
+            return as_model(clone(model.template).set_params(**{paths[0]: value}))
     if not known or isinstance(model, Linear):
         raise InputError(
             f"The model has no setting {name!r}. In a formula, write it as {{{name}}}."

@@ -18,6 +18,7 @@ from trueerror.studies.curve import curve
 from trueerror.studies.simulate import simulate
 from trueerror.studies.verbs import criteria, fit
 
+_PEOPLE = 25
 _FRESH_ROWS = 100_000
 
 
@@ -35,7 +36,7 @@ def _true_error(model: object, data: pd.DataFrame, fresh: pd.DataFrame, target: 
 
 def overfitting(seed: int) -> Lesson:
     random = Settings(seed=seed).random("demo")
-    people, fresh = happiness(40, random), happiness(_FRESH_ROWS, random)
+    people, fresh = happiness(_PEOPLE, random), happiness(_FRESH_ROWS, random)
     formula = "happiness ~ poly(wealth, {degree})"
     found = curve(formula, people, over={"degree": range(1, 11)}, seed=seed)
     truths = [
@@ -64,9 +65,9 @@ def overfitting(seed: int) -> Lesson:
         errors, series=[*errors.series, Series("true error", list(range(1, 11)), truths)]
     )
     page = Page(
-        "Overfitting: the happiness of 40 simulated people against their wealth",
+        f"Overfitting: the happiness of {_PEOPLE} simulated people against their wealth",
         f"Training error falls with every degree. True error is least at degree {np.argmin(truths) + 1}. "
-        f"From the 40 rows alone, leave-one-out picks degree {found.best}.",
+        f"From the {_PEOPLE} rows alone, leave-one-out picks degree {found.best}.",
         tables=[table],
         notes=[
             "Training error flatters on average, though not in every sample. The true error here comes "

@@ -33,7 +33,9 @@ def run_methods(
                 label = outcome.label + f" of {count:,}" * (outcome.label in outcomes)
                 outcomes[label] = replace(outcome, label=label)
         except Error as error:
-            if method in required or not hasattr(engine, "problem"):
+            if method in required or not (
+                hasattr(engine, "problem") or isinstance(method, Bootstrap)
+            ):
                 raise
             notes.append(f"There is no {label}. {error}")
     return outcomes, notes

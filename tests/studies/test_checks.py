@@ -1,0 +1,46 @@
+"""Each check finds its planted fault and leaves clean data alone. benchmarks/checks.py has rates."""
+
+import numpy as np
+import pytest
+from sklearn.neighbors import KNeighborsRegressor
+
+import trueerror as te
+from benchmarks.checks import CLEAN, PLANTED, codes_of
+from tests.tables import cautions, table
+
+
+@pytest.mark.parametrize("name", PLANTED)
+def test_a_planted_fault_is_found(name):
+    codes, case = PLANTED[name]
+    assert sum(bool(codes & codes_of(case, seed)) for seed in range(5)) >= 4
+
+
+def test_clean_data_raise_few_alarms():
+    alarms = [codes_of(case, seed) for case in CLEAN.values() for seed in range(5)]
+    assert sum(map(bool, alarms)) <= 0.1 * len(alarms)
+
+
+def test_the_safer_split_is_the_grouped_estimate():
+    data = table(120).assign(y=lambda d: d.y + 3 * np.sin(d.unit**2))[["y", "x", "unit"]]
+    report = te.assess("y ~ x", data)
+    assert cautions(report)["repeated_identifier"].columns == ("unit",)
+    assert report.safer[0].value == pytest.approx(te.estimate("y ~ x", data, group="unit").value)
+    assert "repeated_identifier" not in cautions(te.assess("y ~ x", data, group="unit"))
+
+
+def test_the_dominant_row_is_named():
+    data = table()
+    data.loc[17, "y"] = 60
+    assert cautions(te.estimate("y ~ x", data))["dominant_row"].rows == (17,)
+
+
+def test_copies_cannot_vouch_for_each_other():
+    data = table(100)[["y", "far", "w"]]
+    doubled = te.estimate(KNeighborsRegressor(1), data.iloc[np.arange(200) % 100], "y")
+    assert doubled.value > data.y.var()
+    assert "copied_rows" in cautions(doubled)
+
+
+def test_equal_rows_that_chance_explains_stay_apart():
+    data = table(400).assign(y=lambda d: d.y.round())
+    assert "copied_rows" not in cautions(te.estimate("y ~ g + h + trials", data))
