@@ -108,7 +108,9 @@ class World:
     @cached_property
     def _population(self):
         """Fresh predictors with the target's exact mean and variance, so noise is integrated out."""
-        size = 30_000 if self.refitted else min(200_000, 2_000_000 // self.predictors)
+        size = (
+            10_000 + 10 * self.rows if self.refitted else min(100_000, 1_000_000 // self.predictors)
+        )
         x = self._features(
             min(size, 40_000) if self.family == "binomial" else size, np.random.default_rng(1)
         )

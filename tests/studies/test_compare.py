@@ -112,7 +112,7 @@ def test_refusals(models, options, message):
 
 
 def test_a_curve_sets_an_estimators_parameter_and_knows_which_end_is_simple():
-    data, sizes = table(120), [1, 5, 15, 25, 100]
+    data, sizes = table(120), [1, 5, 15, 25, 90]
     x, model = data[["x", "z"]], make_pipeline(StandardScaler(), KNeighborsRegressor())
     found = te.curve(model, x, data.y, over={"n_neighbors": sizes}, method=te.CrossValidation(5))
     alone = te.estimate(

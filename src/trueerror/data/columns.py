@@ -121,6 +121,9 @@ class Columns:
             array = table.select(names)
             array = np.asarray(array.toarray() if table.is_sparse else array, dtype=float)
             return cls(list(names), Matrix([array], table.length), {})
+        if table.numbers is not None:
+            positions = [table.position(name) for name in names]
+            return cls(list(names), Matrix([table.numbers[:, positions]], table.length), {})
         return cls.of({name: as_column(table.column(name)) for name in names}, table.length)
 
     @classmethod

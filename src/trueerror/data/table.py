@@ -11,6 +11,8 @@ import pandas as pd
 
 from trueerror.errors import InputError, unknown
 
+_FEW_ROWS = 3_000
+
 
 class Table:
     """Named columns, converted only when asked for. An array's columns are x0, x1…"""
@@ -22,7 +24,11 @@ class Table:
         self.is_sparse = hasattr(self.data, "tocsr")
         self.source: str | None = getattr(data, "attrs", {}).get("source")
         self._labels = (
-            list(self.data.columns)
+            (
+                self.data.columns.tolist()
+                if isinstance(self.data, pd.DataFrame)
+                else self.data.columns
+            )
             if self.is_frame
             else [f"x{position}" for position in range(self.data.shape[1])]
         )
@@ -37,6 +43,17 @@ class Table:
     @cached_property
     def _repeated(self) -> set[str]:
         return {name for name, count in Counter(self.names).items() if count > 1}
+
+    @cached_property
+    def numbers(self) -> Any:
+        """A small pandas frame of plain numbers as one array, since each Series costs more than
+        copying its values. Otherwise None."""
+        if not isinstance(self.data, pd.DataFrame) or self.length > _FEW_ROWS:
+            return None
+        plain = all(
+            isinstance(kind, np.dtype) and kind.kind in "fiub" for kind in set(self.data.dtypes)
+        )
+        return self.data.to_numpy(dtype=float) if plain else None
 
     def __contains__(self, name: str) -> bool:
         return name in self._positions

@@ -7,6 +7,7 @@ moves row j's loss while j's training moves i's. Each interval here adds that co
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import combinations
 
 import numpy as np
 
@@ -20,7 +21,7 @@ from trueerror.models.linear_fit import Problem
 from trueerror.splits.plans import Plan
 
 LEAST_UNITS = 5
-_ROWS_FOR_PAIRS = 10_000
+_UNITS_FOR_PAIRS = 2_000  # a sample of this many gives the sum over pairs to a few per cent
 _GRID = 200
 _PARTNERS = 20  # the other shuffles that each is paired with
 
@@ -90,8 +91,12 @@ def one_fit_covariance(
     """
     sample, link = problem.sample, problem.objective.link
     units = np.arange(len(sample)) if sample.groups is None else sample.groups
-    stride = -(-len(sample) // _ROWS_FOR_PAIRS) if sample.groups is None else 1
-    rows = np.arange(0, len(sample), stride)
+    stride = -(-sample.units // _UNITS_FOR_PAIRS)
+    rows = (
+        np.arange(0, len(sample), stride)
+        if sample.groups is None
+        else np.flatnonzero(units % stride == 0)
+    )
     units, y, mass = units[rows] // stride, sample.y[rows], sample.mass[rows]
     whitened, means = problem.whitened(rows), held_out.predictions[rows]
     if sample.target.output == "probability":
@@ -147,7 +152,9 @@ def repeats_covariance(
     first = slice(None) if sample.groups is None else np.unique(sample.groups, return_index=True)[1]
     labels, together = [plan.split[first] for plan in plans], (units / folds - 1) / (units - 1)
     products = []
-    for r, s in ((r, s) for r in range(repeats) for s in range(max(r - _PARTNERS, 0), r)):
+    for r, s in combinations(range(repeats), 2):
+        if s - r > _PARTNERS:
+            continue
         a, b = (
             totals(labels[r] * folds + labels[s], moves[k], folds**2).reshape(folds, folds)
             for k in (r, s)

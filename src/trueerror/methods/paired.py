@@ -5,14 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from trueerror.data.arrays import Floats
+from trueerror.data.arrays import Floats, totals
 from trueerror.data.sample import Sample
 from trueerror.methods.intervals import Spread, unit_sums
 from trueerror.methods.method import Finding, Pointwise
 from trueerror.methods.validation import own_spread
+from trueerror.splits.draws import drawn_counts
 
 _RESAMPLES = 1_000
-_MOST_BLOCKS = 2_000
+_MOST_BLOCKS = 200
 
 
 def difference_spread(sample: Sample, first: Finding, second: Finding) -> Spread:
@@ -39,7 +40,7 @@ def picking_cost(sample: Sample, models: Sequence[Pointwise], winner: int) -> fl
     random = sample.settings.random("picking")
     shares = np.column_stack([_blocked(sample, model) for model in models])
     losses, count = np.array([model.loss for model in models]), len(shares)
-    drawn = random.multinomial(count, np.full(count, 1 / count), size=_RESAMPLES)
+    drawn = drawn_counts(random, count, _RESAMPLES)
     drawn = drawn[(drawn == 0).any(axis=1)]
     if not len(drawn):
         return 0.0
@@ -54,7 +55,6 @@ def _blocked(sample: Sample, model: Pointwise) -> Floats:
     if sample.times is not None:
         times = sample.times[model.tested] - sample.times[model.tested].min()
         length = max(round((times.max() + 1) ** (1 / 3)), -(-(times.max() + 1) // _MOST_BLOCKS))
-        return np.bincount(times // length, shares[model.tested]).astype(float)
+        return totals(times // length, shares[model.tested])
     units = unit_sums(sample, shares, model.tested)
-    blocks = sample.settings.random("blocks").permutation(len(units)) % _MOST_BLOCKS
-    return np.bincount(blocks, units).astype(float)
+    return totals(np.arange(len(units)) % _MOST_BLOCKS, units)

@@ -25,6 +25,7 @@ from trueerror.splits import draws
 from trueerror.splits.plans import EachRow, Everything, Plan, SomeRows
 
 USUAL_FOLDS = 10
+LEAST_WINDOWS = 5
 
 
 class Validation(Method):
@@ -241,4 +242,10 @@ class Forward(Validation):
     def spread(
         self, engine: Engine, metric: Metric, outcome: Outcome, found: Pointwise
     ) -> Spread | None:
-        return own_spread(engine.sample, found) if self.start is None else None
+        # An early start, a gap or a long horizon measures models unlike the final one.
+        usual = (
+            self.start is None
+            and not self.gap
+            and (self.horizon == 1 or outcome.facts.fits >= LEAST_WINDOWS)
+        )
+        return own_spread(engine.sample, found) if usual else None

@@ -1,6 +1,7 @@
 """A design's columns, arranged so that their Gram matrix loses few digits."""
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +11,10 @@ from trueerror.data.matrix import Matrix
 WELL_CONDITIONED = 1e5  # a Gram matrix of this condition number leaves eleven digits
 # A column is redundant if rounding its inputs at about 15 digits could account for what it adds.
 _REDUNDANT = 1e-13
-_ROWS_FOR_SHIFT = 256
+_ROWS_FOR_SHIFT = 128
+# Columns within this many standard deviations of zero lose under three digits if the shift is
+# applied to their products instead, which spares a pass over the rows.
+_NEAR_ZERO = 25
 
 
 class Basis:
@@ -27,48 +31,74 @@ class Basis:
         self.back: Floats | None = None
         self.null = np.empty((self.width, 0))
         self.redundant: list[int] = []
+        self.defers_shift = False
         if intercept:
-            # Any value near the mean will do; a column already near zero is spared the work.
+            # Any value near the mean will do.
             some = slice(None, None, max(1, self.length // _ROWS_FOR_SHIFT))
             rows = matrix[some]
             offsets = rows - rows[0]  # so that a constant column becomes exactly zero
-            means = rows[0] + offsets.mean(axis=0)
-            self.shift = np.where(np.abs(means) > offsets.std(axis=0), means, 0.0)
-            self.centre = float(y[some].mean())
+            drift = offsets.sum(axis=0) / len(rows)
+            variances = np.einsum("np,np->p", offsets, offsets) / len(rows) - drift**2
+            self.shift, self.centre = rows[0] + drift, float(y[some].sum()) / len(rows)
+            self.defers_shift = bool((self.shift**2 <= _NEAR_ZERO**2 * variances).all())
 
     def on(self, matrix: Matrix) -> "Basis":
         """The same columns for other rows."""
         other = Basis(matrix, False, np.zeros(matrix.length), None)
         other.intercept, other.width = self.intercept, self.width
-        other.shift, other.centre = self.shift, self.centre
+        other.shift, other.centre, other.defers_shift = self.shift, self.centre, self.defers_shift
         return other
 
     def slices(self) -> list[slice]:
         return list(blocks(self.length, self.width, least=4 * self.width))
 
-    def block(self, rows: Rows) -> Floats:
+    def block(self, rows: Rows, shifted: bool = True) -> Floats:
         block = self.matrix.empty(rows, extra=self.intercept + 1)
         columns = self.matrix.fill(rows, block[:, int(self.intercept) : -1])
         if self.intercept:
             block[:, 0] = 1
-            if self.shift.any():
+            if shifted:
                 columns -= self.shift
-        block[:, -1] = self.y[rows] - self.centre
+        np.subtract(self.y[rows], self.centre, out=block[:, -1])
         return block
 
-    def weighted(self, rows: Rows) -> Floats:
-        block = self.block(rows)
+    def weighted(self, rows: Rows, shifted: bool = True) -> Floats:
+        block = self.block(rows, shifted)
         if self.weights is not None:
             block *= np.sqrt(self.weights[rows])[:, None]
         return block
 
+    def for_products(self, rows: Rows) -> Any:
+        """A weighted block, perhaps sparse, whose Gram matrices must go through `finished`."""
+        if not self.is_sparse:
+            return self.weighted(rows, shifted=not self.defers_shift)
+        return self._sparse_block[rows]
+
+    def finished(self, grams: Floats) -> Floats:
+        if self.defers_shift:
+            grams[..., 1:-1, :] -= self.shift[:, None] * grams[..., :1, :]
+            grams[..., :, 1:-1] -= self.shift * grams[..., :, :1]
+        return grams
+
+    @property
+    def is_sparse(self) -> bool:
+        return self.matrix.sparse is not None and (self.defers_shift or not self.intercept)
+
+    @cached_property
+    def _sparse_block(self) -> Any:
+        from scipy import sparse
+
+        parts = [np.ones((self.length, 1))] * self.intercept + [
+            self.matrix.sparse,
+            (self.y - self.centre)[:, None],
+        ]
+        block = sparse.hstack([sparse.csr_array(part) for part in parts], format="csr")
+        return block if self.weights is None else sparse.diags_array(np.sqrt(self.weights)) @ block
+
     @cached_property
     def gram(self) -> Floats:
-        total = np.zeros((self.width + 1, self.width + 1))
-        for rows in self.slices():
-            block = self.weighted(rows)
-            total += block.T @ block
-        return total
+        parts = [slice(None)] if self.is_sparse else self.slices()
+        return self.finished(np.asarray(sum(gram_of(self.for_products(rows)) for rows in parts)))
 
     @cached_property
     def is_well_conditioned(self) -> bool:
@@ -123,13 +153,19 @@ class Basis:
         derived.null, derived.redundant = null / self.magnitudes[:, None], redundant
         return derived
 
-    def rotated(self, scales: Floats) -> "Basis":
+    def rotated(self, scales: Floats, penalty: float) -> "Basis":
         """The principal axes of the columns divided by `scales`: at most one a row. A ridge
         penalty is the same on them as on the scaled columns."""
         free = int(self.intercept)
         scaled = self.block(slice(None))[:, free:-1] / scales
-        _, sizes, axes = np.linalg.svd(scaled, full_matrices=False)
-        axes = axes[sizes > 1e-15 * sizes[0]]
+        if self.length < self.width and np.vdot(scaled, scaled) < 1e7 * penalty:
+            # The rows' own Gram matrix is far smaller, and its rounding is lost in the penalty.
+            squares, directions = np.linalg.eigh(scaled @ scaled.T)
+            used = squares > 1e-14 * squares[-1]
+            axes = (directions[:, used] / np.sqrt(squares[used])).T @ scaled
+        else:
+            _, sizes, axes = np.linalg.svd(scaled, full_matrices=False)
+            axes = axes[sizes > 1e-15 * sizes[0]]
         back = np.eye(self.width, free + len(axes))
         back[free:, free:] = axes.T / scales[:, None]
         return self.derived(back)
@@ -142,18 +178,31 @@ class Basis:
         basis.back, basis.centre = back, self.centre
         return basis
 
-    def times(self, rows: Rows, coefficients: Floats) -> Floats:
+    def times(self, rows: Rows, coefficients: Floats, centre: float | None = None) -> Floats:
         """For coefficients as rows, the predictions of each for these rows."""
-        columns = self.matrix[rows]
-        if self.shift.any():
+        slopes, level = (
+            coefficients[:, int(self.intercept) :],
+            self.centre if centre is None else centre,
+        )
+        columns = self.matrix.sparse[rows] if self.is_sparse else self.matrix[rows]
+        if self.intercept and not self.defers_shift:
             columns = columns - self.shift
-        predictions = coefficients[:, int(self.intercept) :] @ columns.T
-        predictions += self.centre + (coefficients[:, :1] if self.intercept else 0)
+        predictions = slopes @ columns.T
+        if self.intercept:
+            deferred = slopes @ self.shift if self.defers_shift else 0
+            predictions += (coefficients[:, 0] - deferred + level)[:, None]
+        elif level:
+            predictions += level
         return predictions
 
     def predict(self, coefficients: Floats) -> Floats:
         parts = [self.times(rows, coefficients) for rows in self.slices()]
         return parts[0] if len(parts) == 1 else np.hstack(parts)
+
+
+def gram_of(block: Any) -> Floats:
+    product = block.T @ block
+    return product if isinstance(product, np.ndarray) else product.toarray()
 
 
 def condition(gram: Floats) -> float:

@@ -1,12 +1,11 @@
 """The Gram matrices of many training sets, at little more than the cost of one."""
 
 from functools import lru_cache
-from itertools import pairwise
 
 import numpy as np
 
 from trueerror.data.arrays import BATCH_CELLS, Bools, Floats, Ints, blocks, stable_order
-from trueerror.models.basis import Basis
+from trueerror.models.basis import Basis, gram_of
 from trueerror.splits.plans import EachRow, FoldPairs, Partition, Plan, Prefixes
 
 # A training set that keeps less than this share of the full information in some direction has
@@ -50,6 +49,9 @@ class Grams:
         if isinstance(plan, Prefixes):
             return self._cumulative(plan, splits)
         counts = plan.counts(splits)
+        if basis.is_sparse:
+            drawn = (np.repeat(np.arange(plan.length), row.astype(int)) for row in counts)
+            return basis.finished(np.array([gram_of(basis.for_products(rows)) for rows in drawn]))
         return sum(  # type: ignore[return-value]
             weighted_grams(basis.weighted(rows), counts[:, rows]) for rows in basis.slices()
         )
@@ -67,22 +69,21 @@ class Grams:
 
     def _summed(self, rows: Ints | None, labels: Ints, count: int) -> Floats:
         """A Gram matrix for each label. Rows are sorted by label a cached block at a time."""
-        size = self.basis.width + 1
+        basis, size = self.basis, self.basis.width + 1
         grams = np.zeros((count, size, size))
-        for part in blocks(len(labels), size, least=8 * size):
+        for part in blocks(len(labels), 1 if basis.is_sparse else size, least=8 * size):
             order = stable_order(labels[part]) + part.start
-            block = self.basis.weighted(order if rows is None else rows[order])
-            ranked = labels[order]
-            starts = np.flatnonzero(np.diff(ranked, prepend=-1))
-            sizes = np.diff(starts, append=len(ranked))
-            single = block[starts[sizes == 1]]
-            grams[ranked[starts[sizes == 1]]] += single[:, :, None] * single[:, None, :]
-            for (start, stop), many in zip(
-                pairwise([*starts, len(ranked)]), sizes > 1, strict=True
-            ):
-                if many:
-                    grams[ranked[start]] += block[start:stop].T @ block[start:stop]
-        return grams
+            block = basis.for_products(order if rows is None else rows[order])
+            sizes = np.bincount(labels[part])
+            stops = np.cumsum(sizes)
+            alone = (sizes == 1) & (not basis.is_sparse)
+            if alone.any():
+                single = block[stops[alone] - 1]
+                grams[np.flatnonzero(alone)] += single[:, :, None] * single[:, None, :]
+            for label in np.flatnonzero((sizes > 0) & ~alone).tolist():
+                grams[label] += gram_of(block[stops[label] - sizes[label] : stops[label]])
+            del block  # so that the next one takes its memory
+        return basis.finished(grams)
 
 
 @lru_cache(maxsize=8)

@@ -36,6 +36,8 @@ class LeastSquares(CoefficientEngine):
 
     def coefficients(self, plan: Plan, splits: Ints, facts: Facts) -> tuple[Floats, Bools]:
         grams, full = self.grams.training(plan, splits), self.problem.information
+        if self.problem.objective.ridge:
+            grams[:, :-1, :-1] += np.diag(self.problem.penalty)
         sound = are_sound(grams[:, :-1, :-1], full, self.least_share)
         if self.problem.design.factors and not self.basis.redundant and not sound.all():
             for position in np.flatnonzero(~sound):
@@ -61,17 +63,18 @@ class LeastSquares(CoefficientEngine):
     def leave_each_out(self, plan: EachRow, predictions: Floats, facts: Facts) -> Ints:
         """A row's residual without it is its residual with it, divided by 1 − leverage."""
         problem, basis = self.problem, self.basis
-        # One product gives the whitened rows and, in its last column, the residuals.
-        transform = np.zeros((basis.width + 1, basis.width + 1))
-        transform[:-1, :-1], transform[:, -1] = problem.whitener, [*-problem.solution[0], 1]
+        # One product gives the whitened rows and, last, the fitted values.
+        transform, fitted = (
+            np.vstack([problem.whitener.T, problem.solution[0]]),
+            np.empty(plan.length),
+        )
         remaining = np.empty(plan.length)
         for rows in basis.slices():
-            block = transform.T @ basis.block(rows).T
-            leverages = np.einsum("pn,pn->n", block[:-1], block[:-1])
-            remaining[rows] = 1 - leverages * self.sample.mass[rows]
-            predictions[rows] = self.sample.y[rows] - block[-1] / np.maximum(
-                remaining[rows], LEAST_SHARE
-            )
+            block = basis.times(rows, transform, centre=0)
+            remaining[rows], fitted[rows] = np.einsum("pn,pn->n", block[:-1], block[:-1]), block[-1]
+        remaining = 1 - remaining * self.sample.mass
+        residuals = basis.y - basis.centre - fitted
+        predictions[:] = self.sample.y - residuals / np.maximum(remaining, self.least_share)
         left = []
         for row in np.flatnonzero(remaining < self.least_share)[:, None]:
             coefficients, sound = self.coefficients(plan, row, facts)

@@ -23,7 +23,7 @@ from trueerror.models.least_squares import LeastSquares
 from trueerror.models.linear_engine import LinearEngine
 from trueerror.models.linear_fit import LinearFit, Objective, Problem
 from trueerror.models.protocol import Engine, Model
-from trueerror.models.ridge import Ridge, WideRidge
+from trueerror.models.ridge import Ridge, UnscaledRidge, WideRidge
 from trueerror.models.template import Template, blanks_in
 
 
@@ -180,6 +180,13 @@ def engine_class(problem: Problem) -> type[LinearEngine]:
             return LeastSquares
     elif design.learns or not design.intercept or not design.width:
         return LinearEngine
+    elif objective.is_least_squares and not objective.standardise:
+        # Past this, a solver that squares the design would give another answer.
+        penalised = (
+            problem.basis is problem.centred
+            or np.trace(problem.information) < 1e9 * objective.ridge
+        )
+        return UnscaledRidge if penalised else LinearEngine
     elif objective.is_least_squares and problem.centred.width > len(problem.sample):
         return WideRidge
     elif problem.basis is not problem.centred:

@@ -68,7 +68,7 @@ class Problem:
             penalised = centred.gram[:-1, :-1] + np.diag(self.penalties(self.variances))
             if condition(penalised) < _PENALISED_CONDITION:
                 return centred
-        return centred.rotated(np.sqrt(self.variances))
+        return centred.rotated(np.sqrt(self.variances), self.objective.ridge)
 
     @cached_property
     def penalty(self) -> Floats:

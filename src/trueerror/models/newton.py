@@ -13,7 +13,7 @@ from trueerror.models.grams import pair_products, weighted_grams
 _STEPS = 100
 _NEARBY_STEPS = 30
 _SETTLED = 1e-10  # in deviance; Newton's next step would gain about its square
-CONVERGED = 1e-14  # the same, for steps that converge more slowly
+CONVERGED = 1e-13  # the same, for steps that converge more slowly
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,6 +124,9 @@ class Likelihood:
         return found, converged
 
     def _gradients(self, masses: Floats, coefficients: Floats) -> Floats:
+        if len(masses) > 1 and (coefficients == coefficients[0]).all():  # as at the first step
+            scores = self.link.score(self.y, self.predictor(coefficients[0]))
+            return masses @ (self.columns * scores[:, None])
         gradients = np.empty_like(coefficients)
         for batch in blocks(len(masses), len(self.y), 60_000, least=4):
             scores = self.link.score(self.y, self.predictor(coefficients[batch]))

@@ -26,6 +26,12 @@ def training_penalties(problem: Problem, moments: Floats) -> tuple[Floats, Bools
     return problem.penalties(np.where(varied & ~constant, variances, 1.0)), varied.all(axis=1)
 
 
+class UnscaledRidge(LeastSquares):
+    """With no standardising, every split has the same penalty, and the plain algebra is exact."""
+
+    least_share = 1e-7  # the penalty keeps the rank, so only digits are at stake
+
+
 class Ridge(LeastSquares):
     def shortcut(self, plan: Plan, predictions: Floats, facts: Facts) -> Ints:
         left = super().shortcut(plan, predictions, facts)
@@ -66,16 +72,16 @@ class WideRidge(LinearEngine):
             return np.flatnonzero(left | ~sound)
         problem, mass = self.problem, self.sample.mass
         columns = np.ascontiguousarray(problem.centred.block(slice(None))[:, 1:-1])
-        squares, kernel = columns**2, None
+        squares = columns**2
         for split in np.flatnonzero(~left):
             masses = plan.counts(np.array([split])) * mass
             sums = masses.sum(keepdims=True), masses @ columns, masses @ squares
             penalties, varied = training_penalties(problem, np.array(np.broadcast_arrays(*sums)))
             left[split] = not varied[0]
-            if kernel is None or problem.objective.standardise:
-                scaled = columns / np.sqrt(penalties[0, 1:])
-                kernel = scaled @ scaled.T
-            means = problem.with_offset(_kernel_fit(kernel, problem.centred.y, masses[0]))
+            scaled = columns / np.sqrt(penalties[0, 1:])
+            means = problem.with_offset(
+                _kernel_fit(scaled @ scaled.T, problem.centred.y, masses[0])
+            )
             if isinstance(plan, Resamples):
                 predictions[split] = means
             else:
@@ -132,16 +138,15 @@ def _without_each(
     reach = mass * stretch / np.where(sound, remaining, np.inf)
     plain = slopes - gains * (reach * (departures - z @ slopes))[:, None]
     left_out = plain
-    if problem.objective.standardise:
-        drift = stretch[:, None] * (1 - (mass * stretch / total)[:, None] * z**2) - 1
-        sound &= (drift > -0.9).all(axis=1) & (stretch < 1.5)
-        drift[~sound] = 0
-        for _ in range(_SWEEPS):
-            pushed = shrink(drift * left_out)
-            latest = plain - pushed - gains * (reach * np.vecdot(z, pushed))[:, None]
-            change, left_out = latest - left_out, latest
-            settled = np.vecdot(change, change) <= 1e-22 * np.vecdot(latest, latest)
-            if settled.all():
-                break
-        sound &= settled
+    drift = stretch[:, None] * (1 - (mass * stretch / total)[:, None] * z**2) - 1
+    sound &= (drift > -0.9).all(axis=1) & (stretch < 1.5)
+    drift[~sound] = 0
+    for _ in range(_SWEEPS):
+        pushed = shrink(drift * left_out)
+        latest = plain - pushed - gains * (reach * np.vecdot(z, pushed))[:, None]
+        change, left_out = latest - left_out, latest
+        settled = np.vecdot(change, change) <= 1e-22 * np.vecdot(latest, latest)
+        if settled.all():
+            break
+    sound &= settled
     return sample.y[rows] - stretch * (departures - np.vecdot(z, left_out)), sound

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from trueerror.data.arrays import BATCH_CELLS, Bools, Ints, blocks, renumber, stable_order
+from trueerror.data.arrays import BATCH_CELLS, Bools, Floats, Ints, blocks, renumber, stable_order
 from trueerror.data.columns import Factor, missing
 from trueerror.data.sample import Sample
 from trueerror.errors import InputError
@@ -182,13 +182,18 @@ def resample_batches(sample: Sample, count: int) -> list[slice]:
     return list(blocks(count, cells, BATCH_CELLS // 8, least=4))
 
 
+def drawn_counts(random: np.random.Generator, units: int, resamples: int) -> Floats:
+    """How often each resample draws each unit."""
+    picks = random.integers(units, size=(resamples, units))
+    picks += units * np.arange(resamples)[:, None]
+    return np.bincount(picks.ravel(), minlength=picks.size).reshape(picks.shape).astype(float)
+
+
 def resamples(sample: Sample, count: int) -> Iterator[Resamples]:
-    random, units = sample.settings.random("bootstrap"), sample.units
+    random = sample.settings.random("bootstrap")
     for batch in resample_batches(sample, count):
-        size = batch.stop - batch.start
-        picks = random.integers(units, size=(size, units)) + units * np.arange(size)[:, None]
-        drawn = np.bincount(picks.ravel(), minlength=picks.size).reshape(size, units)
-        yield Resamples(_per_row(sample, drawn.astype(float)), batch.start)
+        drawn = drawn_counts(random, sample.units, batch.stop - batch.start)
+        yield Resamples(_per_row(sample, drawn), batch.start)
 
 
 def _require_sound(sample: Sample, plan: Plan) -> None:

@@ -15,7 +15,11 @@ from trueerror.data.columns import Column, Columns, Factor, require_finite, requ
 from trueerror.data.formulas.expression import Expression
 from trueerror.data.formulas.formula import Term, term_label
 from trueerror.data.formulas.functions import State
-from trueerror.data.matrix import Matrix
+from trueerror.data.matrix import Matrix, SparseMatrix
+
+# Past both of these, a factor's columns are kept sparse.
+_MANY_LEVELS = 50
+_MANY_ROWS = 2_000
 
 
 @dataclass(eq=False)
@@ -50,11 +54,15 @@ class Variable:
         known = {level: code for code, level in enumerate(self.levels)}
         return np.array([known.get(level, -1) for level in factor.levels], np.intp)[factor.codes]
 
-    def encode(self, values: Column, reduced: bool) -> Floats:
+    def encode(self, values: Column, reduced: bool, sparse: bool = False) -> Floats:
         if self.shares is None:
             return np.asarray(values).reshape(-1, self.width)[:, int(reduced) :]
         # An unseen level is the mixture of those seen, and so gets their average effect.
         coding = np.vstack([np.eye(self.width), self.shares])[:, int(reduced) :]
+        if sparse:
+            from scipy.sparse import csr_array
+
+            return csr_array(coding)[self.codes(values)]
         return np.ascontiguousarray(coding).take(self.codes(values), axis=0)
 
     def names(self, reduced: bool) -> list[str]:
@@ -115,7 +123,12 @@ class Design:
     def _built(self, columns: Columns, values: dict[Any, Column], ids: Ints) -> Matrix:
         if self._plain:
             return columns.numbers
-        size = 8 * len(columns) * self.width
+        many = [len(term) == 1 and len(term[0][0].levels) > _MANY_LEVELS for term in self.codings]
+        dense = sum(
+            span.stop - span.start for span, wide in zip(self.spans, many, strict=True) if not wide
+        )
+        is_sparse = any(many) and 8 * dense < self.width and len(columns) > _MANY_ROWS
+        size = 8 * len(columns) * (dense if is_sparse else self.width)
         limits.refuse_beyond(limits.DESIGN_BYTES, size, "The design matrix's size in bytes")
         for key, value in values.items():
             expression = self.variables[key].expression
@@ -123,10 +136,16 @@ class Design:
                 require_finite(value, expression.label, ids)
                 require_squarable(value, expression.label)
         parts = [
-            reduce(_crossed, [part.encode(values[part.expression.key], cut) for part, cut in term])
-            for term in self.codings
+            reduce(
+                _crossed,
+                [
+                    part.encode(values[part.expression.key], cut, wide and is_sparse)
+                    for part, cut in term
+                ],
+            )
+            for term, wide in zip(self.codings, many, strict=True)
         ]
-        return Matrix(parts, len(columns))
+        return (SparseMatrix if is_sparse else Matrix)(parts, len(columns))
 
     @cached_property
     def _present(self) -> set[frozenset[Any]]:

@@ -14,7 +14,7 @@ from trueerror.data.fingerprint import predictor_columns
 from trueerror.data.sample import Sample
 from trueerror.errors import Caution, InputError
 
-_FALSE_ALARMS = 0.002
+_FALSE_ALARMS = 0.005
 _ROWS_GLANCED_AT = 200
 _LEAST_GROUPS = 8
 _LEAST_CORRELATION = 0.1
@@ -213,17 +213,21 @@ def _groups(name: str, column: Column) -> Ints | None:
 
 
 def _clustering(codes: Ints, values: Floats) -> tuple[float, float]:
-    """The share of variance between groups, and its p-value. Each group is set against the next,
-    so that the smooth effect of a measurement such as age does not count."""
+    """The share of variance between groups, and its p-value. The smooth effect of a measurement
+    such as age must not count, so a cubic is taken out, and neighbouring groups must differ too."""
     from scipy.special import fdtrc
 
     sizes = np.bincount(codes)
     means, spare = totals(codes, values) / sizes, len(codes) - len(sizes)
     within = max(float(np.square(values - means[codes]).sum()) / spare, 1e-12)
     gaps = np.square(np.diff(means, n=2)) / (1 / sizes[2:] + 4 / sizes[1:-1] + 1 / sizes[:-2])
-    ratio = float(gaps.mean()) / within
     # Overlapping second differences leave 18/35 of their number as degrees of freedom.
-    return (ratio - 1) / (ratio - 1 + sizes.mean()), float(fdtrc(18 / 35 * len(gaps), spare, ratio))
+    if fdtrc(18 / 35 * len(gaps), spare, gaps.mean() / within) > 0.05:
+        return 0.0, 1.0
+    places = np.linspace(-1, 1, len(sizes))
+    trend = np.polyval(np.polyfit(places, means, 3, w=np.sqrt(sizes)), places)
+    ratio = float(sizes @ (means - trend) ** 2) / (len(sizes) - 4) / within
+    return (ratio - 1) / (ratio - 1 + sizes.mean()), float(fdtrc(len(sizes) - 4, spare, ratio))
 
 
 def _serial_correlation(values: Floats) -> float:

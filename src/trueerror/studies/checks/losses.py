@@ -16,7 +16,7 @@ from trueerror.metrics.metric import Metric, RowMetric
 
 _FALSE_ALARMS = 0.003  # for normal errors
 _LEAST_SHARE = 0.2
-_FEW_ROWS = 10
+_FEW_ROWS = 15
 
 
 def loss_cautions(sample: Sample, metric: Metric, outcome: Outcome) -> list[Caution]:
@@ -69,8 +69,8 @@ def _dominance(squares: Floats, ids: np.ndarray) -> list[Caution]:
 def _heavy_tails(squares: Floats, ids: np.ndarray) -> list[Caution]:
     """Heavier than normal errors could give, and with few rows carrying the losses' variance."""
     count, kurtosis = len(squares), _kurtosis(squares)
-    # The upper tail of a normal sample's kurtosis, to its first two terms.
-    if kurtosis <= 3 + 2.75 * np.sqrt(24 / count) + 90 / count**0.93:
+    # Normal errors pass this kurtosis in under 1% of samples.
+    if kurtosis <= 3 + 2.75 * np.sqrt(24 / count) + 25 / count:
         return []
     deviations = np.square(squares / squares.mean() - 1)
     if count / _kurtosis(deviations) > _FEW_ROWS:

@@ -1,0 +1,70 @@
+"""Times a job beside its peers in one run, and checks that the answers are equal."""
+
+import subprocess
+from dataclasses import dataclass
+from time import perf_counter, sleep
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Timed:
+    """An answer with the seconds that it took, for a peer that times itself."""
+
+    answer: object
+    seconds: float
+
+
+def in_r(data, setup, work, answer, folder):
+    """Runs `work` on the table `d` in R, timing neither the start nor the reading."""
+    data.to_csv(folder / "r.csv", index=False)
+    script = f"""suppressMessages({{{setup}}}); d <- read.csv("{folder / "r.csv"}"); set.seed(1)
+        t <- system.time(capture.output({{{work}}}))[["elapsed"]]; cat(t, sprintf("%.17g", {answer}))"""
+
+    def run():
+        printed = subprocess.run(
+            ["Rscript", "-e", script], capture_output=True, text=True, check=True
+        )
+        seconds, *values = map(float, printed.stdout.split())
+        return Timed(np.squeeze(values), seconds)
+
+    return run
+
+
+def best_time(work, budget=1.5, most=25):
+    """The answer and the least time, from as many runs as fit in the budget."""
+    sleep(0.2)  # lets the threads of the last BLAS library go idle
+    times, began = [], perf_counter()
+    while not times or (len(times) < most and perf_counter() - began < budget):
+        start = perf_counter()
+        answer = work()
+        times.append(answer.seconds if isinstance(answer, Timed) else perf_counter() - start)
+    return getattr(answer, "answer", answer), min(times)
+
+
+def duration(seconds):
+    return f"{seconds:.3g} s" if seconds >= 1 else f"{1000 * seconds:.3g} ms"
+
+
+HEADER = "| Job | trueerror | Peer | Its time | Speed-up | Answers differ by |\n|---|--:|---|--:|--:|--:|"
+
+
+def race(job, ours, peers, tolerance=1e-8):
+    """Prints a row for each peer. A peer may be paired with a tolerance of its own, as one that
+    draws its own resamples must be. One that answers None is a yardstick, not a rival."""
+    mine, seconds = best_time(ours)
+    first = f"| {job} | {duration(seconds)} "
+    for name, peer in peers.items():
+        work, allowed = peer if isinstance(peer, tuple) else (peer, tolerance)
+        theirs, their_seconds = best_time(work)
+        gap = "–"
+        if theirs is not None:
+            theirs = np.atleast_1d(theirs)
+            differences = np.abs(np.atleast_1d(mine)[: len(theirs)] / theirs - 1)
+            assert differences.max() <= allowed, f"{job}: {mine} against {name}'s {theirs}"
+            gap = f"{differences.max():.0e}"
+        print(
+            f"{first}| {name} | {duration(their_seconds)} | {their_seconds / seconds:.3g}× | {gap} |",
+            flush=True,
+        )
+        first = "| | "
