@@ -19,7 +19,8 @@ def in_r(data, setup, work, answer, folder):
     """Runs `work` on the table `d` in R, timing neither the start nor the reading."""
     data.to_csv(folder / "r.csv", index=False)
     script = f"""suppressMessages({{{setup}}}); d <- read.csv("{folder / "r.csv"}"); set.seed(1)
-        t <- system.time(capture.output({{{work}}}))[["elapsed"]]; cat(t, sprintf("%.17g", {answer}))"""
+        t <- system.time(capture.output({{{work}}}))[["elapsed"]]; cat(t, sprintf("%.17g",
+        {answer}))"""
 
     def run():
         printed = subprocess.run(
@@ -46,7 +47,10 @@ def duration(seconds):
     return f"{seconds:.3g} s" if seconds >= 1 else f"{1000 * seconds:.3g} ms"
 
 
-HEADER = "| Job | trueerror | Peer | Its time | Speed-up | Answers differ by |\n|---|--:|---|--:|--:|--:|"
+HEADER = (
+    "| Job | trueerror | Peer | Its time | Speed-up | Answers differ by "
+    "|\n|---|--:|---|--:|--:|--:|"
+)
 
 
 def race(job, ours, peers, tolerance=1e-8):
@@ -64,7 +68,10 @@ def race(job, ours, peers, tolerance=1e-8):
             assert differences.max() <= allowed, f"{job}: {mine} against {name}'s {theirs}"
             gap = f"{differences.max():.0e}"
         print(
-            f"{first}| {name} | {duration(their_seconds)} | {their_seconds / seconds:.3g}× | {gap} |",
+            (
+                f"{first}| {name} | {duration(their_seconds)} | "
+                f"{their_seconds / seconds:.3g}× | {gap} |"
+            ),
             flush=True,
         )
         first = "| | "

@@ -123,7 +123,10 @@ def small(folder):
     least_squares(100, 5, ["arrays", "polars"])
     x, y = made(100, 5)
     mlxtend = {"scoring_func": mean_squared_error, "method": "oob", "random_seed": 0}
-    boot = "b <- boot(d, function(d, i) {e <- (d$y - predict(lm(y ~ ., d[i, ]), d))^2; mean(e) - mean(e[i])}, 200)"
+    boot = (
+        "b <- boot(d, function(d, i) "
+        "{e <- (d$y - predict(lm(y ~ ., d[i, ]), d))^2; mean(e) - mean(e[i])}, 200)"
+    )
     race(
         "200 bootstraps, out of bag, 100 × 5",
         estimated(te.linear(), x, y, method=te.Bootstrap("out_of_bag")),

@@ -60,7 +60,8 @@ def cell(found):
 
 def print_table(worlds):
     print(
-        f"\n| World | n, p | Bias | **Default** | {' | '.join(RIVALS.values())} | Default, other metrics |"
+        f"\n| World | n, p | Bias | **Default** | {' | '.join(RIVALS.values())} "
+        "| Default, other metrics |"
     )
     print("|---|---|--:|--:|--:|--:|--:|--:|---|")
     for world in worlds:
@@ -71,12 +72,14 @@ def print_table(worlds):
             more.append(f"cautioned {np.mean([each[first]['cautioned'] for each in trials]):.0%}")
         rivals = " | ".join(cell(summary(trials, first, name)) for name in RIVALS)
         print(
-            f"| {world.name} | {world.rows}, {world.predictors} | {default[2]:+.1%} | **{cell(default)}** | {rivals} | {', '.join(more)} |"
+            f"| {world.name} | {world.rows}, {world.predictors} | {default[2]:+.1%} | "
+            f"**{cell(default)}** | {rivals} | {', '.join(more)} |"
         )
 
 
 def print_widths(worlds):
-    """On the data sets that both were run on, in the worlds where nested cross-validation covers."""
+    """On the data sets that both were run on, in the worlds where nested cross-validation
+    covers."""
     ratios = []
     for world in worlds:
         first = world.metrics[0]

@@ -107,7 +107,8 @@ class World:
 
     @cached_property
     def _population(self):
-        """Fresh predictors with the target's exact mean and variance, so noise is integrated out."""
+        """Fresh predictors with the target's exact mean and variance, so noise is integrated
+        out."""
         size = (
             10_000 + 10 * self.rows if self.refitted else min(100_000, 1_000_000 // self.predictors)
         )

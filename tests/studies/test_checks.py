@@ -1,4 +1,4 @@
-"""Each check finds its planted fault and leaves clean data alone. benchmarks/checks.py has rates."""
+"""Each check finds its planted fault and leaves clean data alone."""
 
 import numpy as np
 import pytest

@@ -39,7 +39,8 @@ class NestedInterval(Method):
         require_no_time(sample, "nested cross-validation")
         if sample.units < 2 * self.folds:
             raise InputError(
-                f"Too few {unit_name(sample)}s for nested cross-validation: each of {self.folds} folds needs two."
+                f"Too few {unit_name(sample)}s for nested cross-validation: each of "
+                f"{self.folds} folds needs two."
             )
         outcome = Outcome(self.label(sample))
         plain = [m for m in metrics if isinstance(m, RowMetric) and not m.relative]

@@ -1,4 +1,4 @@
-"""Differences between models that were scored on the same rows, and the price of picking the best."""
+"""Differences between models scored on the same rows, and the price of picking the best."""
 
 from collections.abc import Sequence
 from dataclasses import replace

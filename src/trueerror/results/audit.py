@@ -45,7 +45,7 @@ class Audit(Result):
         )
 
     def records(self) -> Table:
-        rows = [
+        rows: list[tuple[Any, ...]] = [
             (
                 name,
                 self.real[name],
@@ -81,12 +81,16 @@ class Audit(Result):
         judge = LABELS.get(self.judged_by, self.judged_by)
         return Page(
             f"{self.model}: noise audit of {counted(self.provenance.rows_used, 'row')}",
-            f"What this procedure found is {verdict} (p = {self.p_value:.2g}, from {counted(self.shuffles, 'shuffle')}).",
+            (
+                f"What this procedure found is {verdict} (p = {self.p_value:.2g}, from "
+                f"{counted(self.shuffles, 'shuffle')})."
+            ),
             tables=[Table("", ("", "Real", "Noise, median", "Noise, middle 95%"), rows)],
             notes=[]
             if share is None
             else [
-                f"On pure noise, the overall test called {share:.0%} of its final models significant."
+                f"On pure noise, the overall test called {share:.0%} of its "
+                "final models significant."
             ],
             cautions=self.cautions,
             charts=[
@@ -99,8 +103,10 @@ class Audit(Result):
                 )
             ],
             methods=(
-                f"The whole procedure ({self.model}) was rerun {self.shuffles:,} times on targets {self.scheme}. "
-                f"Ranked by the {judge}, the real result had a permutation p-value of {self.p_value:.2g}. "
+                f"The whole procedure ({self.model}) was rerun {self.shuffles:,} times "
+                f"on targets {self.scheme}. "
+                f"Ranked by the {judge}, the real result had a permutation "
+                f"p-value of {self.p_value:.2g}. "
                 "The audit was made with trueerror."
             ),
         )

@@ -52,7 +52,10 @@ class Comparison(Result):
         if len(self.tied) == 1:
             return f"{str(self.best)!r} is the clear winner."
         others = [name for name in self.tied if name != self.best]
-        return f"No clear winner: {str(self.best)!r} scored best, but {listing(others)} may be as good."
+        return (
+            f"No clear winner: {str(self.best)!r} scored best, but "
+            f"{listing(others)} may be as good."
+        )
 
     def records(self) -> Table:
         return Table(
@@ -78,7 +81,10 @@ class Comparison(Result):
             for c in self.candidates
         ]  # fmt: skip
         return Page(
-            f"{len(self.candidates)} models on the same {counted(self.provenance.rows_used, 'row')}",
+            (
+                f"{len(self.candidates)} models on the same "
+                f"{counted(self.provenance.rows_used, 'row')}"
+            ),
             f"{self.verdict} {self.expectation}",
             tables=[self._table(level)],
             notes=self.notes,
@@ -92,17 +98,23 @@ class Comparison(Result):
                 )
             ],
             methods=(
-                f"{len(self.candidates)} models were scored on the same rows and splits, by {self.method}. "
-                f"Paired differences have {level} intervals that allow for shared training rows and, by "
+                f"{len(self.candidates)} models were scored on the same rows and "
+                f"splits, by {self.method}. "
+                f"Paired differences have {level} intervals that allow for "
+                "shared training rows and, by "
                 "Bonferroni's correction, for the number of models. The best model's "
-                f"{self.metric_label} was corrected for its selection by bootstrapping the held-out "
+                f"{self.metric_label} was corrected for its selection by "
+                "bootstrapping the held-out "
                 f"losses, to {self.headline.worded}. The estimates were made with trueerror."
             ),
         )
 
     @property
     def expectation(self) -> str:
-        return f"Having picked it, expect {indefinite(self.metric_label)} of {self.headline.worded} on new rows."
+        return (
+            f"Having picked it, expect {indefinite(self.metric_label)} of "
+            f"{self.headline.worded} on new rows."
+        )
 
     def _table(self, level: str) -> Table:
         weighed = any(c.aicc is not None for c in self.candidates)

@@ -66,14 +66,17 @@ class Curve(Result):
         )
         return Page(
             f"{self.model}: {counted(self.provenance.rows_used, 'row')}",
-            f"{best} scored best{also}. Having picked the best, expect {indefinite(self.metric_label)} "
+            f"{best} scored best{also}. Having picked the best, expect "
+            f"{indefinite(self.metric_label)} "
             f"of {self.headline.worded} on new rows.",
             tables=[self._table()],
             cautions=self.cautions,
             charts=self.charts(),
             methods=(
-                f"The model ({self.model}) was scored at {len(self.points)} values of {self.parameter} on "
-                f"the same rows and splits, by {self.method}. The best one's {self.metric_label} was "
+                f"The model ({self.model}) was scored at {len(self.points)} "
+                f"values of {self.parameter} on "
+                f"the same rows and splits, by {self.method}. The best one's "
+                f"{self.metric_label} was "
                 "corrected for its selection by bootstrapping the held-out losses, to "
                 f"{self.headline.worded}. The estimates were made with trueerror."
             ),
@@ -171,8 +174,10 @@ class LearningCurve(Result):
         ]
         return Page(
             f"{self.model}: learning curve",
-            f"The {self.metric_label} on new rows is {show(self.values[0])} after training on "
-            f"{counted(self.sizes[0], 'row')}, and {show(self.values[-1])} after {self.sizes[-1]:,}.",
+            f"The {self.metric_label} on new rows is {show(self.values[0])} after training on "(
+                f"{counted(self.sizes[0], 'row')}, and {show(self.values[-1])} "
+                f"after {self.sizes[-1]:,}."
+            ),
             tables=[
                 Table("", ("Training rows", heading(self.metric), "training"), self.records().rows)
             ],
@@ -180,8 +185,10 @@ class LearningCurve(Result):
             charts=[
                 Chart("Error against training rows", "training rows", self.metric_label, series)
             ],
-            methods=f"Each training set of {self.method} was cut to {len(self.sizes)} nested sizes, and "
-            "each fit was scored on the same test rows. The estimates were made with trueerror.",
+            methods=(
+                f"Each training set of {self.method} was cut to "
+                f"{len(self.sizes)} nested sizes, and "
+            )("each fit was scored on the same test rows. The estimates were made with trueerror."),
         )
 
 

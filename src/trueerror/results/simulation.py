@@ -69,11 +69,22 @@ class Simulation(Result):
     def page(self) -> Page:
         nearest = min(self.methods, key=lambda each: each.rmse)
         return Page(
-            f"{self.model}: {counted(self.datasets, 'data set')} of {counted(self.provenance.rows_used, 'row')}",
-            f"The true {self.metric_label} averaged {show(self.truth)}. The method that came nearest was {nearest.method}.",
+            (
+                f"{self.model}: {counted(self.datasets, 'data set')} of "
+                f"{counted(self.provenance.rows_used, 'row')}"
+            ),
+            (
+                f"The true {self.metric_label} averaged {show(self.truth)}. The method that "
+                f"came nearest was {nearest.method}."
+            ),
             tables=[self.summary()],
             cautions=self.cautions,
             charts=[self.chart()],
-            methods=f"The model ({self.model}) was fitted to {self.datasets:,} simulated data sets. Each fit's "
-            "true error was measured on a large fresh sample, and each method's estimate was compared with it.",
+            methods=(
+                f"The model ({self.model}) was fitted to {self.datasets:,} "
+                "simulated data sets. Each fit's "
+            )(
+                "true error was measured on a large fresh sample, and each method's "
+                "estimate was compared with it."
+            ),
         )

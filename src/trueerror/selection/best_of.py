@@ -49,7 +49,8 @@ class BestOf(Model):
 
     def __repr__(self) -> str:
         how = f" by {criterion_label(self.by)}" if isinstance(self.by, str) else ""
-        return f"the best of {len(self.models)} models{how}{', by the one-SE rule' * (self.rule == 'one_se')}"
+        rule = ", by the one-SE rule" * (self.rule == "one_se")
+        return f"the best of {len(self.models)} models{how}{rule}"
 
     def prepare(self, source: Source) -> Sample:
         return shared_rows(self.models, replace(source, needs_labels=True))

@@ -1,4 +1,4 @@
-"""Submodels of one training set by a plain fit each: for redundant columns, separation and the like."""
+"""Submodels of one training set by a plain fit each, for redundant columns or separation."""
 
 from dataclasses import replace
 

@@ -62,8 +62,8 @@ def _constant(node: ast.expr) -> float | None:
     match node:
         case ast.Constant(int() | float() as value):
             return float(value)
-        case ast.UnaryOp(ast.USub(), inner) if (value := _constant(inner)) is not None:
-            return -value
+        case ast.UnaryOp(ast.USub(), inner) if (size := _constant(inner)) is not None:
+            return -size
         case ast.BinOp(left, ast.Div(), right) if (top := _constant(left)) and (
             bottom := _constant(right)
         ):
@@ -92,7 +92,8 @@ def _steps(node: ast.expr) -> list[Step]:
 
 
 class OnOriginalScale(Model):
-    """Predicts by Duan's smearing: the mean, over the training residuals, of the inverse transform."""
+    """Predicts by Duan's smearing: the mean, over the training residuals, of the inverse
+    transform."""
 
     def __init__(self, model: Model, response: Expression) -> None:
         self.model, self.response, self.selects = model, response, model.selects

@@ -118,7 +118,7 @@ class Submodels(ABC):
 
     def toggled_rank(self, fits: Fits) -> tuple[Ints, Ints]:
         """Bounds on the rank with each term toggled."""
-        rank = fits.rank[:, None] + np.where(fits.included, -1, 1) * self.layout.widths
+        rank = fits.rank[:, None] + np.where(fits.included, -self.layout.widths, self.layout.widths)
         return rank, rank
 
 

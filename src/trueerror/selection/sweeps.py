@@ -70,7 +70,8 @@ def swept_on(
 
 
 def changes(fits: Fits, layout: Layout, floors: Floats) -> tuple[Floats, Bools]:
-    """What toggling each term adds to the corner, and where a term is too nearly redundant to say."""
+    """What toggling each term adds to the corner, and where a term is too nearly redundant to
+    say."""
     swept, found = fits.swept, np.zeros(fits.included.shape)
     doubtful = np.zeros(found.shape, dtype=bool)
     for width in np.unique(layout.widths[layout.widths > 0]):

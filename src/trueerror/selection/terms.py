@@ -1,4 +1,4 @@
-"""Procedures that choose a linear model's terms. Each is a model, so every fit repeats the choice."""
+"""Procedures that choose a linear model's terms. Each is a model, so each fit chooses anew."""
 
 from dataclasses import dataclass, replace
 from typing import Any

@@ -59,7 +59,8 @@ def compare(
             contest.outcomes[name].finding(contest.metric),
             criteria.get(name, Criteria(0)),
         )
-        scores = (finding.value, *(finding.interval or (None, None)), contest.training[name])
+        low, high = finding.interval or (None, None)
+        scores = (finding.value, low, high, contest.training[name])
         candidates.append(
             Candidate(
                 name,
@@ -77,7 +78,8 @@ def compare(
         if isinstance(e.model, OnOriginalScale)
     ]
     notes = [
-        f"Predictions of {label} were returned to the original scale by smearing, and its likelihood has the Jacobian."
+        f"Predictions of {label} were returned to the original scale by smearing, and "
+        "its likelihood has the Jacobian."
         for label in dict.fromkeys(smeared)
     ]
     return Comparison(

@@ -1,6 +1,7 @@
 """Lessons on simulated data, computed through the public verbs."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -66,11 +67,13 @@ def overfitting(seed: int) -> Lesson:
     )
     page = Page(
         f"Overfitting: the happiness of {_PEOPLE} simulated people against their wealth",
-        f"Training error falls with every degree. True error is least at degree {np.argmin(truths) + 1}. "
+        "Training error falls with every degree. True error is least at "
+        f"degree {np.argmin(truths) + 1}. "
         f"From the {_PEOPLE} rows alone, leave-one-out picks degree {found.best}.",
         tables=[table],
         notes=[
-            "Training error flatters on average, though not in every sample. The true error here comes "
+            "Training error flatters on average, though not in every sample. "
+            "The true error here comes "
             f"from {_FRESH_ROWS:,} fresh people. Save the charts with --report overfitting.html."
         ],
         charts=[
@@ -112,14 +115,15 @@ def noise(seed: int) -> Lesson:
     ]
     facts = [
         ("Training error", show(report.training.value)),
-        ("Validating only the final formula", show(report.selection and report.selection.naive)),
+        ("Validating only the final formula", show(getattr(report.selection, "naive", None))),
         ("Validating the whole procedure", report.headline.worded),
         ("The truth, from fresh rows", show(truth)),
         ("Predicting the mean", show(report.baseline)),
     ]
     page = Page(
         "Noise: 100 rows, and 50 predictors that have nothing to do with the target",
-        f"Keep the predictors with p < 0.25 and refit, and {audited.real['significant']} coefficients are "
+        "Keep the predictors with p < 0.25 and refit, and "
+        f"{audited.real['significant']} coefficients are "
         "significant at 5%. Here is that model's mean squared error, as claimed and as it is.",
         facts=facts,
         tables=[
@@ -130,8 +134,10 @@ def noise(seed: int) -> Lesson:
             )
         ],
         notes=[
-            "On noise, R² averages p/(n − 1), which is 0.505 for the first regression. In 1,000 shuffles of "
-            f"the target, the second was significant {audited.significant_share:.0%} of the time. Judged "
+            "On noise, R² averages p/(n − 1), which is 0.505 for the first "
+            "regression. In 1,000 shuffles of "
+            "the target, the second was significant "
+            f"{audited.significant_share:.0%} of the time. Judged "
             f"against those, this one has p = {audited.p_value:.2g}."
         ],
         charts=audited.page().charts,
@@ -155,8 +161,8 @@ def twenty_predictors(rows: int, random: np.random.Generator) -> pd.DataFrame:
 
 
 def methods(seed: int, datasets: int) -> Lesson:
-    size = {"rows": 100, "datasets": datasets, "seed": seed}
-    sweeps = {
+    size: Any = {"rows": 100, "datasets": datasets, "seed": seed}
+    sweeps: dict[str, Any] = {
         "The classic methods": None,
         "The number of folds": [CrossValidation(folds) for folds in (2, 3, 5, 10, 20, 50)],
         "The holdout's size": [Holdout(share) for share in (0.1, 0.2, 0.3, 0.5, 0.7)],
@@ -165,7 +171,7 @@ def methods(seed: int, datasets: int) -> Lesson:
     found = {
         title: simulate("y ~ .", twenty_predictors, methods=sweep, **size)
         for title, sweep in sweeps.items()
-    }  # type: ignore[arg-type]
+    }
     main = found["The classic methods"]
     by_name = {record.method: record for record in main.methods}
     biases = {
@@ -174,11 +180,15 @@ def methods(seed: int, datasets: int) -> Lesson:
     }
     page = Page(
         f"Methods against the truth: {datasets:,} data sets of 100 rows and 20 predictors",
-        f"The true mean squared error averaged {show(main.truth)}. The bias of each formula: adjusted R² "
-        f"{biases['adjusted R²']}, Cp {biases['Cp']}, GCV {biases['GCV']}. That of leave-one-out: {biases['leave-one-out']}.",
+        f"The true mean squared error averaged {show(main.truth)}. The bias of "
+        "each formula: adjusted R² "(
+            f"{biases['adjusted R²']}, Cp {biases['Cp']}, GCV {biases['GCV']}. That of "
+            f"leave-one-out: {biases['leave-one-out']}."
+        ),
         tables=[each.summary(title) for title, each in found.items()],
         notes=[
-            "Every assumption of the formulas holds in this world. Adjusted R² estimates the noise and Cp "
+            "Every assumption of the formulas holds in this world. Adjusted R² "
+            "estimates the noise and Cp "
             "the error at the same predictors, so both fall short of the error on new rows."
         ],
         charts=[replace(each.chart(), title=title) for title, each in list(found.items())[:3]],

@@ -40,7 +40,8 @@ def learning_curve(
     metric: MetricLike | None = None,
     **options: Unpack[Options],
 ) -> LearningCurve:
-    """Scores the model trained on each of `sizes`: counts of rows, or shares of the most possible."""
+    """Scores the model trained on each of `sizes`: counts of rows, or shares of the most
+    possible."""
     wanted = [] if metric is None else [metric]
     engine = engine_for(model, source_of(data, target, options, wanted))
     sample, facts = engine.sample, Facts()
@@ -74,7 +75,8 @@ def learning_curve(
         values.append([score_held_out(chosen, sample, [each]).value for each in held])
     if not np.isfinite(values).all():
         raise InputError(
-            f"There is no {chosen.label} at some size: {getattr(chosen, 'undefined', 'it is not finite')}."
+            f"There is no {chosen.label} at some size: "
+            f"{getattr(chosen, 'undefined', 'it is not finite')}."
         )
     return LearningCurve(
         model=repr(engine.model),
@@ -97,7 +99,8 @@ def _method(sample: Sample, largest: int) -> CrossValidation | Forward:
 
 
 def _in_order_of_use(sample: Sample, train: Ints, split: int) -> Ints:
-    """The latest rows first; or whole groups at random; or rows at random, evenly from each class."""
+    """The latest rows first; or whole groups at random; or rows at random, evenly from each
+    class."""
     if sample.times is not None:
         return train[::-1]
     places = sample.settings.random(f"sizes {split}").permutation(sample.units).astype(float)
@@ -116,7 +119,9 @@ def _counts(given: list[float] | None, most: int, width: int) -> list[int]:
     counts = [
         ceil(size * most) if isinstance(size, float) and 0 < size <= 1 else size for size in given
     ]
-    for count in counts or [None]:
+    if not counts:
+        raise InputError("sizes is empty.")
+    for count in counts:
         require_count("A size", count, least=2)
     if max(counts) > most:
         raise InputError(

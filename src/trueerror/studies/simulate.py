@@ -87,7 +87,7 @@ class _Study:
     def engine(self, number: int) -> Engine:
         return engine_for(self.model, self._drawn(self.rows, f"data {number}"))
 
-    def trial(self, number: int) -> tuple[float, dict[str, tuple[float, ...]]]:
+    def trial(self, number: int) -> tuple[float, dict[str, tuple[float, float, float]]]:
         """The truth, and each method's value with its interval."""
         engine = self.engine(number)
         metric = metrics_for(engine.sample.target, self.metrics)[0]

@@ -70,7 +70,8 @@ class Dependence:
         return dict(predictor_columns(self.sample))
 
     def _columns(self) -> Iterator[tuple[str, Column]]:
-        """Every column that might say which rows belong together, whether the model reads it or not."""
+        """Every column that might say which rows belong together, whether the model reads it or
+        not."""
         source = self.sample.source
         for name in () if source.table.is_sparse else source.predictors(self.sample.target.name):
             try:
@@ -141,7 +142,8 @@ class Dependence:
             ) > 0:
                 where = f"the order of {name!r}" if name else "the rows' order"
                 message = (
-                    f"In {where}, each row is like the one before (correlation {correlation:.2f}). If "
+                    f"In {where}, each row is like the one before (correlation "
+                    f"{correlation:.2f}). If "
                     "that order is time, shuffled splits let the model see the future."
                 )
                 remedy = (

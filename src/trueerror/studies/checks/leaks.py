@@ -35,14 +35,18 @@ def leak_cautions(sample: Sample) -> list[Caution]:
             names.append(name)
     if not names:
         return []
-    message = f"{listing(names)} alone all but determines {sample.target.name!r}. It may be made from the target."
+    message = (
+        f"{listing(names)} alone all but determines {sample.target.name!r}. It "
+        "may be made from the target."
+    )
     remedy = "Leave it out, unless it will be known before the target is."
     return [Caution("target_leak", message, remedy, tuple(names))]
 
 
 def _explained(values: Floats, y: Floats, ordered: bool) -> float:
     """By any function of the column, from how little the target differs between rows that are
-    neighbours in it (von Neumann's ratio); or by a straight line, which small samples show better."""
+    neighbours in it (von Neumann's ratio); or by a straight line, which small samples show
+    better."""
     order = np.argsort(values, kind="stable")
     steps = np.square(np.diff(y[order], axis=0)).sum(axis=1)
     if not ordered:

@@ -59,7 +59,8 @@ def _dominance(squares: Floats, ids: np.ndarray) -> list[Caution]:
     if share <= max(_LEAST_SHARE, betaincinv(0.5, 0.4 * (count - 1), 1 - _FALSE_ALARMS / count)):
         return []
     message = (
-        f"Data row {ids[worst] + 1:,} alone makes {share:.0%} of the loss, so the estimate rests on "
+        f"Data row {ids[worst] + 1:,} alone makes {share:.0%} of the loss, "
+        "so the estimate rests on "
         "it and the tail may be too heavy for the interval to cover."
     )
     remedy = "Check that row. If it is right, score by mae as well."
@@ -77,7 +78,8 @@ def _heavy_tails(squares: Floats, ids: np.ndarray) -> list[Caution]:
         return []
     message = (
         f"The errors are heavy-tailed (kurtosis {kurtosis:.1f}, against 3 for normal ones). Rows "
-        "worse than any seen may set the true error, so it lies above the interval more often than stated."
+        "worse than any seen may set the true error, so it lies above the "
+        "interval more often than stated."
     )
     worst = ids[np.argsort(-squares)[:5]]
     return [
