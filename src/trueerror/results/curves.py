@@ -174,10 +174,9 @@ class LearningCurve(Result):
         ]
         return Page(
             f"{self.model}: learning curve",
-            f"The {self.metric_label} on new rows is {show(self.values[0])} after training on "(
-                f"{counted(self.sizes[0], 'row')}, and {show(self.values[-1])} "
-                f"after {self.sizes[-1]:,}."
-            ),
+            f"The {self.metric_label} on new rows is {show(self.values[0])} after training on "
+            f"{counted(self.sizes[0], 'row')}, and {show(self.values[-1])} "
+            f"after {self.sizes[-1]:,}.",
             tables=[
                 Table("", ("Training rows", heading(self.metric), "training"), self.records().rows)
             ],

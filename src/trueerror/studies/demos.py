@@ -181,10 +181,9 @@ def methods(seed: int, datasets: int) -> Lesson:
     page = Page(
         f"Methods against the truth: {datasets:,} data sets of 100 rows and 20 predictors",
         f"The true mean squared error averaged {show(main.truth)}. The bias of "
-        "each formula: adjusted R² "(
-            f"{biases['adjusted R²']}, Cp {biases['Cp']}, GCV {biases['GCV']}. That of "
-            f"leave-one-out: {biases['leave-one-out']}."
-        ),
+        "each formula: adjusted R² "
+        f"{biases['adjusted R²']}, Cp {biases['Cp']}, GCV {biases['GCV']}. That of "
+        f"leave-one-out: {biases['leave-one-out']}.",
         tables=[each.summary(title) for title, each in found.items()],
         notes=[
             "Every assumption of the formulas holds in this world. Adjusted R² "
