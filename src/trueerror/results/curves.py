@@ -187,7 +187,8 @@ class LearningCurve(Result):
             methods=(
                 f"Each training set of {self.method} was cut to "
                 f"{len(self.sizes)} nested sizes, and "
-            )("each fit was scored on the same test rows. The estimates were made with trueerror."),
+                "each fit was scored on the same test rows. The estimates were made with trueerror."
+            ),
         )
 
 
