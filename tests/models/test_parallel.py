@@ -128,7 +128,7 @@ def test_a_silent_scheduler_and_an_absent_dask_are_named(monkeypatch):
         with pytest.raises(te.InputError, match="No Dask scheduler"), parallel.cluster(silent):
             pass
         monkeypatch.setitem(sys.modules, "distributed", None)
-        with pytest.raises(te.InputError, match=r"trueerror\[dask\]"), parallel.cluster(silent):
+        with pytest.raises(te.InputError, match=r"dask\[distributed\]"), parallel.cluster(silent):
             pass
 
 

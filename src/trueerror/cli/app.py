@@ -8,12 +8,21 @@ import typer
 
 import trueerror as te
 from trueerror.cli import demo, score, seal, studies
+from trueerror.cli.commands import command
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.add_typer(studies.app)
 app.add_typer(score.app)
 app.add_typer(seal.app)
 app.add_typer(demo.app, name="demo")
+
+
+@command(app)
+def example(
+    name: Annotated[str, typer.Argument(help="homes, patients, visits or sales.")] = "homes",
+) -> None:
+    """Print a simulated table as CSV, to try the other commands on."""
+    print(te.example(name).to_csv(index=False, lineterminator="\n"), end="")
 
 
 def _print_version(wanted: bool) -> None:

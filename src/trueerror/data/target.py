@@ -81,7 +81,9 @@ def encode_classes(name: str, values: Any, positive: Any) -> tuple[Floats, tuple
             )
         return factor.codes.astype(float), tuple(classes)
     if positive is None:
-        event = 0 if says_event(classes[0]) and not says_event(classes[1]) else 1
+        # Of 1 and 2, the event is 2, as in R and scikit-learn.
+        worded = says_event(classes[0]) and str(classes[0]).isalpha()
+        event = 0 if worded and not says_event(classes[1]) else 1
     else:
         matches = [_same_label(label, positive) for label in classes]
         if not any(matches):

@@ -238,7 +238,7 @@ def cluster(address: str | None) -> Iterator[None]:
     try:
         from distributed import Client
     except ImportError as error:
-        raise InputError("A scheduler needs Dask: pip install 'trueerror[dask]'.") from error
+        raise InputError("A scheduler needs Dask: pip install 'dask[distributed]'.") from error
     if not address.strip():  # Dask would start a cluster of its own
         raise InputError("The scheduler's address is empty.")
     try:

@@ -1,0 +1,105 @@
+"""Time at ten times the rows, memory on tall data, and the command's start.
+
+Run `python -m benchmarks.scaling`.
+"""
+
+import subprocess
+import sys
+import tempfile
+import tracemalloc
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from sklearn.tree import DecisionTreeRegressor
+
+import trueerror as te
+from benchmarks.race import best_time, duration
+from benchmarks.speed import frame, made
+
+LOGISTIC = te.linear(family="binomial")
+
+
+def job(verb, model, events=False, **options):
+    def at(rows):
+        given = {name: of_rows(np.arange(rows)) for name, of_rows in options.items()}
+        return partial(verb, model, *made(rows, 30, events), **given)
+
+    return at
+
+
+DEFAULTS = {
+    "assess, least squares": (job(te.assess, te.linear()), (2_000, 20_000, 200_000, 2_000_000)),
+    "assess, ridge": (job(te.assess, te.linear(ridge=10)), (2_000, 20_000, 200_000)),
+    "assess, logistic": (job(te.assess, LOGISTIC, True), (300, 3_000, 30_000, 300_000)),
+    "estimate, logistic": (job(te.estimate, LOGISTIC, True), (300, 3_000, 30_000, 300_000)),
+    "assess, groups of 5": (
+        job(te.assess, te.linear(), group=lambda rows: rows // 5),
+        (2_000, 20_000, 200_000),
+    ),
+    "assess, in time": (
+        job(te.assess, te.linear(), time=lambda rows: rows),
+        (2_000, 20_000, 200_000),
+    ),
+    "assess, backward selection": (
+        job(te.assess, te.stepwise(te.linear())),
+        (2_000, 20_000, 200_000),
+    ),
+    "assess, a small tree": (job(te.assess, DecisionTreeRegressor(max_depth=2)), (500, 5_000)),
+    "compare": (job(te.compare, [te.linear(), te.linear(ridge=10)]), (2_000, 20_000, 200_000)),
+    "audit": (job(te.audit, te.screen(te.linear())), (2_000, 20_000, 200_000)),
+    "learning_curve": (job(te.learning_curve, te.linear()), (2_000, 20_000, 200_000)),
+}
+
+
+def growth():
+    print("| Default, 30 predictors | Rows: time | Worst tenfold step |\n|---|---|--:|")
+    for name, (at, sizes) in DEFAULTS.items():
+        times = [best_time(at(rows), budget=1)[1] for rows in sizes]
+        steps = "; ".join(f"{rows:,}: {duration(t)}" for rows, t in zip(sizes, times, strict=True))
+        print(f"| {name} | {steps} | {max(np.divide(times[1:], times[:-1])):.1f}× |", flush=True)
+
+
+def memory():
+    x, y = made(2_000_000, 30)
+    table = frame(x, y)
+    for name, given in {
+        "arrays": (te.linear(), x, y),
+        "pandas": ("y ~ .", table),
+        "polars": ("y ~ .", pl.from_pandas(table)),
+    }.items():
+        tracemalloc.start()
+        te.assess(*given)
+        peak = tracemalloc.get_traced_memory()[1] / (x.nbytes + y.nbytes)
+        print(f"assess, 2,000,000 × 30, {name}: {peak:.2f}× the data")
+        tracemalloc.stop()
+
+
+def start():
+    with tempfile.TemporaryDirectory() as folder:
+        te.example("homes").to_csv(path := Path(folder, "homes.csv"), index=False)
+        commands = {
+            "import pandas, formulaic": ["-c", "import pandas, formulaic"],
+            "assess a small CSV": [
+                "-m",
+                "trueerror",
+                "assess",
+                path,
+                "price ~ poly(area, 2) + district",
+            ],
+            "--help": ["-m", "trueerror", "--help"],
+        }
+        run = partial(subprocess.run, check=True, capture_output=True)
+        times = {
+            name: best_time(partial(run, [sys.executable, *words]), 6)[1]
+            for name, words in commands.items()
+        }
+    for name, seconds in times.items():
+        print(f"{name}: {duration(seconds)}, {seconds / next(iter(times.values())):.2f}×")
+
+
+if __name__ == "__main__":
+    for part in (growth, memory, start):
+        if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
+            part()
