@@ -37,7 +37,9 @@ def test_each_situation_has_its_method_and_an_interval(model, rows, options, lab
 @pytest.mark.parametrize("model", ["y ~ x + g", LOGISTIC, te.screen("y ~ x + z + far")])
 def test_estimate_alone_gives_the_headline_of_assess(model):
     alone, within = te.estimate(model, table(), seed=3), te.assess(model, table(), seed=3).headline
-    assert alone.to_dict() == pytest.approx(within.to_dict(), rel=1e-12)
+    assert (alone.method, alone.cautions) == (within.method, within.cautions)
+    ends = [(each.value, each.low, each.high) for each in (alone, within)]
+    assert ends[0] == pytest.approx(ends[1], rel=1e-12)
 
 
 def test_many_rows_get_no_bootstraps():
