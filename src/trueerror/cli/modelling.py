@@ -37,9 +37,14 @@ class Modelling:
         If the data will be `checked`, any other sound column too: it may be an identifier."""
         from trueerror.data.formulas.expression import parse_expression
         from trueerror.data.formulas.formula import parse_formula
+        from trueerror.models.template import blanks_in
 
         if bool(formulas) == (self.target is not None) or (formulas and self.model):
             raise InputError("Give either a formula such as 'y ~ a + b', or --target with --model.")
+        if blanks := [name for formula in formulas for name in blanks_in(formula)]:
+            raise InputError(
+                f"Nothing fills {{{blanks[0]}}}. Use curve with --over {blanks[0]}=1..5."
+            )
         parsed = [parse_formula(formula) for formula in formulas]
         named = [name for formula in parsed for name in formula.columns] + sampling.columns
         named += [] if self.offset is None else parse_expression(self.offset).columns

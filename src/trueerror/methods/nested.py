@@ -47,21 +47,19 @@ class NestedInterval(Method):
         outcome.refusals = {
             m.name: "it needs a mean of per-row losses" for m in metrics if m not in plain
         }
-        moments: dict[str, list[Floats]] = {metric.name: [] for metric in plain}
-        for repeat in track(
-            range(self.repeats if plain else 0), self.repeats, "Nesting", sample.settings.progress
-        ):
+        if not plain:
+            return outcome
+        moments = []
+        for repeat in track(range(self.repeats), self.repeats, "Nesting", sample.settings.progress):
             folds = shuffled_folds(sample, self.folds, repeat)
             outer, inner = (
                 HeldOut(plan, engine.held_out(plan, outcome.facts))
                 for plan in (folds, FoldPairs(folds))
             )
-            for metric in plain:
-                moments[metric.name].append(_moments(metric, sample, outer, inner))
-        for metric in plain:
-            outcome.record(
-                metric, self._finding(metric, sample, *np.mean(moments[metric.name], axis=0))
-            )
+            outcome.held_out.append(outer)
+            moments.append([_moments(metric, sample, outer, inner) for metric in plain])
+        for metric, means in zip(plain, np.mean(moments, axis=0), strict=True):
+            outcome.record(metric, self._finding(metric, sample, *means))
         return outcome
 
     def _finding(

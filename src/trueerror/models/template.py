@@ -36,7 +36,8 @@ class Template(Model):
 
     def prepare(self, source: Source) -> Sample:
         raise InputError(
-            f"The formula has the blank {{{blanks_in(self.formula)[0]}}}, which only curve fills."
+            f"Nothing fills {{{blanks_in(self.formula)[0]}}} in the formula. Only curve fills a "
+            "blank, and only one."
         )
 
     def fit(self, sample: Sample) -> Fitted:

@@ -10,6 +10,7 @@ from trueerror.display.numbers import counted, show
 from trueerror.display.page import Chart, Page, Series, Table
 from trueerror.results.result import Result
 
+_SIGNIFICANT = 0.05
 LABELS = {
     "r2": "R²",
     "deviance_explained": "share of deviance explained",
@@ -38,25 +39,18 @@ class Audit(Result):
     @property
     def significant_share(self) -> float | None:
         """The share of shuffles whose overall test was significant at 5%."""
-        return (
-            float(np.mean(self.shuffled["f_pvalue"] < 0.05))
-            if "f_pvalue" in self.shuffled
-            else None
-        )
+        if "f_pvalue" not in self.shuffled:
+            return None
+        return float(np.mean(self.shuffled["f_pvalue"] < _SIGNIFICANT))
 
     def records(self) -> Table:
-        rows: list[tuple[Any, ...]] = [
-            (
-                name,
-                self.real[name],
-                float(values.mean()),
-                *np.quantile(values, [0.5, 0.025, 0.975]).tolist(),
-            )
-            for name, values in self.shuffled.items()
-        ]
-        return Table(
-            "", ("statistic", "real", "noise_mean", "noise_median", "noise_low", "noise_high"), rows
-        )
+        rows: list[tuple[Any, ...]] = []
+        for name, values in self.shuffled.items():
+            # Values that occurred, so that counts stay whole.
+            quantiles = np.quantile(values, [0.5, 0.025, 0.975], method="nearest").tolist()
+            rows.append((name, self.real[name], float(values.mean()), *quantiles))
+        header = ("statistic", "real", "noise_mean", "noise_median", "noise_low", "noise_high")
+        return Table("", header, rows)
 
     def to_dict(self) -> dict[str, Any]:
         named = ("model", "p_value", "shuffles", "judged_by", "scheme", "significant_share")
@@ -66,47 +60,51 @@ class Audit(Result):
             **self.shared_fields(),
         }
 
+    @property
+    def verdict(self) -> str:
+        evidence = f"(p = {self.p_value:.2g}, from {counted(self.shuffles, 'shuffle')})"
+        if self.p_value <= _SIGNIFICANT:
+            return f"What this procedure found is more than noise gives {evidence}."
+        if 1 / (1 + self.shuffles) > _SIGNIFICANT:
+            return f"These are too few shuffles to tell a finding from noise {evidence}."
+        return f"What this procedure found is no more than noise can give {evidence}."
+
     def page(self) -> Page:
-        verdict = "more than noise gives" if self.p_value <= 0.05 else "no more than noise can give"
+        notes = []
+        if (share := self.significant_share) is not None:
+            notes.append(
+                f"On pure noise, the overall test called {share:.0%} of its final models "
+                "significant."
+            )
+        return Page(
+            f"{self.model}: noise audit of {counted(self.provenance.rows_used, 'row')}",
+            self.verdict,
+            tables=[self._table()],
+            notes=notes,
+            cautions=self.cautions,
+            charts=[self._chart()],
+            methods=(
+                f"The whole procedure ({self.model}) was rerun {self.shuffles:,} times on targets "
+                f"{self.scheme}. Ranked by the {LABELS.get(self.judged_by, self.judged_by)}, the "
+                f"real result had a permutation p-value of {self.p_value:.2g}. The audit was made "
+                "with trueerror."
+            ),
+        )
+
+    def _table(self) -> Table:
         rows = [
             (LABELS.get(str(name), name), real, median, f"{show(low)} to {show(high)}")
             for name, real, _, median, low, high in self.records().rows
         ]
-        share = self.significant_share
-        first = next(iter(self.real))
-        heights, edges = np.histogram(self.shuffled[first], bins=25)
-        bars = Series(
-            "shuffled targets", ((edges[1:] + edges[:-1]) / 2).tolist(), heights.tolist(), "bars"
-        )
-        judge = LABELS.get(self.judged_by, self.judged_by)
-        return Page(
-            f"{self.model}: noise audit of {counted(self.provenance.rows_used, 'row')}",
-            (
-                f"What this procedure found is {verdict} (p = {self.p_value:.2g}, from "
-                f"{counted(self.shuffles, 'shuffle')})."
-            ),
-            tables=[Table("", ("", "Real", "Noise, median", "Noise, middle 95%"), rows)],
-            notes=[]
-            if share is None
-            else [
-                f"On pure noise, the overall test called {share:.0%} of its "
-                "final models significant."
-            ],
-            cautions=self.cautions,
-            charts=[
-                Chart(
-                    "What noise alone gives",
-                    LABELS.get(first, first),
-                    "shuffles",
-                    [bars],
-                    [("real", self.real[first])],
-                )
-            ],
-            methods=(
-                f"The whole procedure ({self.model}) was rerun {self.shuffles:,} times "
-                f"on targets {self.scheme}. "
-                f"Ranked by the {judge}, the real result had a permutation "
-                f"p-value of {self.p_value:.2g}. "
-                "The audit was made with trueerror."
-            ),
-        )
+        return Table("", ("", "Real", "Noise, median", "Noise, middle 95%"), rows)
+
+    def _chart(self) -> Chart:
+        name = next(iter(self.real))
+        values = self.shuffled[name]
+        # Values that differ only by rounding cannot fill the bins.
+        margin = 1e-6 * np.abs(values).max()
+        heights, edges = np.histogram(values, 25, (values.min() - margin, values.max() + margin))
+        centres = (edges[1:] + edges[:-1]) / 2
+        bars = Series("shuffled targets", centres.tolist(), heights.tolist(), "bars")
+        marks = [("real target", self.real[name])]
+        return Chart("What noise alone gives", LABELS.get(name, name), "shuffles", [bars], marks)

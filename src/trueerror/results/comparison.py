@@ -1,12 +1,13 @@
 """Several models on the same rows, and a verdict."""
 
-from dataclasses import astuple, dataclass, fields
+from dataclasses import dataclass, fields
 from typing import Any
 
 from trueerror.display.numbers import counted, show
 from trueerror.display.page import Cell, Page, Span, SpanChart, Table
 from trueerror.errors import listing
 from trueerror.results.criteria import cell
+from trueerror.results.curves import plain
 from trueerror.results.estimate import Estimate
 from trueerror.results.report import heading, indefinite
 from trueerror.results.result import Result
@@ -58,14 +59,14 @@ class Comparison(Result):
         )
 
     def records(self) -> Table:
-        return Table(
-            "Models", [f.name for f in fields(Candidate)], [astuple(c) for c in self.candidates]
-        )
+        header = [field.name for field in fields(Candidate)]
+        rows = [[plain(c.model), *(getattr(c, n) for n in header[1:])] for c in self.candidates]
+        return Table("Models", header, rows)
 
     def to_dict(self) -> dict[str, Any]:
         return {
-            "best": self.best,
-            "tied": self.tied,
+            "best": plain(self.best),
+            "tied": [plain(name) for name in self.tied],
             "verdict": self.verdict,
             "headline": self.headline.to_dict(),
             "method": self.method,
@@ -127,7 +128,7 @@ class Comparison(Result):
             )
             mark = " *" if c.model == self.best else " =" if c.tied else ""
             criteria = [
-                c.aicc and cell("AICc", c.aicc),
+                None if c.aicc is None else cell("AICc", c.aicc),
                 None if c.akaike_weight is None else f"{c.akaike_weight:.3f}",
             ]
             rows.append(

@@ -4,12 +4,16 @@ from dataclasses import astuple, dataclass, fields
 from numbers import Real
 from typing import Any
 
+import numpy as np
+
 from trueerror.display.numbers import counted, show
 from trueerror.display.page import Cell, Chart, Page, Series, Table
 from trueerror.results.criteria import cell
 from trueerror.results.estimate import Estimate
 from trueerror.results.report import heading, indefinite
 from trueerror.results.result import Result
+
+_HIGHER_IS_BETTER = ("r2", "auc", "accuracy")
 
 
 @dataclass(frozen=True)
@@ -41,13 +45,14 @@ class Curve(Result):
     metric_label: str
 
     def records(self) -> Table:
-        header = [self.parameter, *(field.name for field in fields(CurvePoint)[1:])]
-        return Table("Curve", header, [(_plain(p.setting), *astuple(p)[1:]) for p in self.points])
+        names = [field.name for field in fields(CurvePoint)[1:]]
+        header = ["setting" if self.parameter in names else self.parameter, *names]
+        return Table("Curve", header, [(plain(p.setting), *astuple(p)[1:]) for p in self.points])
 
     def to_dict(self) -> dict[str, Any]:
         return {
             **{
-                name: _plain(getattr(self, name))
+                name: plain(getattr(self, name))
                 for name in ("model", "parameter", "best", "simplest", "method")
             },
             "headline": self.headline.to_dict(),
@@ -119,29 +124,32 @@ class Curve(Result):
             Series("on new rows", x, _column(points, "value"), "line", *band),
             line("on the training rows", "training"),
         ]
-        marks = [("best", place(self.best)), ("simplest within one SE", place(self.simplest))]
-        # One wild fit must not flatten all the others.
-        values = sorted(point.value for point in points)
-        typical = 3 * values[(len(values) - 1) // 2]
-        y_range = (0.0, typical) if values[0] > 0 and values[-1] > typical else None
-        if not self.headline.metric.startswith(("r2", "auc", "acc")):
+        if self.headline.metric not in _HIGHER_IS_BETTER:
             series.append(line("optimism", "optimism"))
-        charts = [
-            Chart(
-                f"Error against {self.parameter}",
-                self.parameter,
-                self.metric_label,
-                series,
-                marks,
-                y_range,
-            )
-        ]
+        marks = [("best", place(self.best))]
+        if self.simplest is not self.best:
+            marks.append(("simplest within one SE", place(self.simplest)))
+        title, y_range = f"Error against {self.parameter}", self._y_range(series)
+        charts = [Chart(title, self.parameter, self.metric_label, series, marks, y_range)]
         if any(point.aic is not None for point in points):
             criteria = [line("AIC", "aic"), line("AICc", "aicc"), line("BIC", "bic")]
             charts.append(
                 Chart("Information criteria", self.parameter, "lower is better", criteria)
             )
         return charts
+
+    def _y_range(self, series: list[Series]) -> tuple[float, float] | None:
+        """One wild fit, or its band, must not flatten all the others."""
+        values = sorted(point.value for point in self.points)
+        ends = [end for p in self.points for end in (p.low, p.high) if end is not None]
+        drawn = [value for each in series for value in each.y] + ends
+        typical = values[(len(values) - 1) // 2]
+        if self.headline.metric == "r2":
+            floor = min(typical, 0) - 1
+            return (floor, 1.0) if min(drawn) < floor else None
+        if self.headline.metric in _HIGHER_IS_BETTER or typical <= 0 or max(drawn) <= 3 * typical:
+            return None
+        return min(0.0, *drawn), 3 * typical
 
 
 @dataclass(frozen=True, repr=False, kw_only=True, eq=False)
@@ -172,11 +180,11 @@ class LearningCurve(Result):
             Series("on new rows", self.sizes, self.values),
             Series("on the training rows", self.sizes, self.training),
         ]
+        later = f", and {show(self.values[-1])} after {self.sizes[-1]:,}"
         return Page(
             f"{self.model}: learning curve",
             f"The {self.metric_label} on new rows is {show(self.values[0])} after training on "
-            f"{counted(self.sizes[0], 'row')}, and {show(self.values[-1])} "
-            f"after {self.sizes[-1]:,}.",
+            f"{counted(self.sizes[0], 'row')}{later if len(self.sizes) > 1 else ''}.",
             tables=[
                 Table("", ("Training rows", heading(self.metric), "training"), self.records().rows)
             ],
@@ -200,6 +208,8 @@ def _named(setting: Any) -> str:
     return f"{setting:.4g}" if isinstance(setting, float) else str(setting)
 
 
-def _plain(setting: Any) -> Any:
-    finite = not isinstance(setting, float) or abs(setting) < float("inf")
-    return setting if isinstance(setting, int | float | None) and finite else str(setting)
+def plain(given: Any) -> Any:
+    """A setting or a model's name, which may be any object, as JSON can hold it."""
+    value = given.item() if isinstance(given, np.generic) else given
+    finite = not isinstance(value, float) or np.isfinite(value)
+    return value if isinstance(value, int | float | None) and finite else str(value)

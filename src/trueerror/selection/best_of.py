@@ -3,8 +3,6 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
-
 from trueerror.data.arrays import Floats
 from trueerror.data.sample import Sample, Source
 from trueerror.data.settings import require_choice
@@ -16,13 +14,14 @@ from trueerror.metrics.catalogue import metrics_for
 from trueerror.metrics.metric import Metric
 from trueerror.models.protocol import Engine, Facts, Fitted, Model
 from trueerror.selection.candidates import (
-    comparable_criteria,
+    Choosing,
     engines_of,
     named_models,
     on_one_scale,
     shared_rows,
 )
 from trueerror.selection.contest import Contest
+from trueerror.selection.likelihoods import best_by
 from trueerror.selection.searches import CRITERIA, criterion_label
 
 
@@ -33,19 +32,20 @@ def best_of(candidates: Any, by: Method | str | None = None, rule: str = "best")
     within one standard error of the best.
     """
     require_choice("rule", rule, ("best", "one_se"))
-    if not isinstance(by, Method | None):
+    if isinstance(by, str):
         require_choice("criterion", by, CRITERIA)
+    elif not isinstance(by, Method | None):
+        raise InputError(f"by is a criterion or a method such as te.LeaveOneOut(), not {by!r}.")
     if rule == "one_se" and (isinstance(by, Training) or not isinstance(by, Validation | None)):
         raise InputError("The one-SE rule needs held-out losses: choose by cross-validation.")
     return BestOf(on_one_scale(named_models(candidates)), by, rule)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class BestOf(Model):
+class BestOf(Choosing):
     models: dict[str, Model]
     by: Method | str | None
     rule: str
-    selects = True
 
     def __repr__(self) -> str:
         how = f" by {criterion_label(self.by)}" if isinstance(self.by, str) else ""
@@ -58,7 +58,7 @@ class BestOf(Model):
     def fit(self, sample: Sample) -> Fitted:
         engines, metric = engines_of(self.models, sample), metrics_for(sample.target, [])[0]
         if isinstance(self.by, str):
-            name = _by_criterion(self.by, engines)
+            name = best_by(self.by, engines)
         else:
             name = self._by_method(sample, engines, metric)
         return _Picked(name, list(engines).index(name), engines[name])
@@ -73,50 +73,12 @@ class BestOf(Model):
         )
 
 
-def _by_criterion(criterion: str, engines: dict[str, Engine]) -> str:
-    label = criterion_label(criterion)
-    found = {name: comparable_criteria(engine) for name, engine in engines.items()}
-    known = {name: each[0] for name, each in found.items() if each is not None}
-    if len(known) < len(found):
-        raise InputError(f"{label} needs plain linear models. Choose among others by a method.")
-    if len({each[1] for each in found.values() if each}) > 1:
-        raise InputError(
-            f"{label} cannot compare a density with a probability. Choose by a method."
-        )
-    if criterion in ("adjusted_r2", "cp"):
-        if any(each.r2 is None for each in known.values()):
-            raise InputError(f"{label} needs least squares on one scale. Use aic, aicc or bic.")
-        rows = len(next(iter(engines.values())).sample)
-        sizes = np.array([(each.parameters or 1) - 1 for each in known.values()])
-        left = np.array([1 - (each.r2 or 0) for each in known.values()])
-        variances = left / (rows - sizes)
-        values = (
-            variances
-            if criterion == "adjusted_r2"
-            else left + 2 * variances[sizes.argmax()] * sizes
-        )
-    else:
-        values = np.array([getattr(each, criterion) for each in known.values()], dtype=float)
-        if (
-            np.isnan([each.aic or np.nan for each in known.values()]).any()
-            or np.isnan(values).all()
-        ):
-            raise InputError(
-                f"{label} is undefined for some of the candidates. Choose by a method."
-            )
-    return list(known)[int(np.nanargmin(values))]
-
-
 class _Picked(Fitted):
     """`name` is the candidate's; anything else that its own fit has is passed through."""
 
     def __init__(self, name: str, position: int, engine: Engine) -> None:
-        self.name, self._position, self._engine, self._fitted = (
-            name,
-            position,
-            engine,
-            engine.fitted,
-        )
+        self.name, self._position = name, position
+        self._engine, self._fitted = engine, engine.fitted
         self.kept, self.events = [str(name)], self._fitted.events
 
     def __getattr__(self, attribute: str) -> Any:

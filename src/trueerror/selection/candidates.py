@@ -8,16 +8,16 @@ from typing import Any
 import numpy as np
 
 from trueerror.data import limits
-from trueerror.data.formulas.expression import Expression
+from trueerror.data.arrays import Ints
+from trueerror.data.formulas.expression import Expression, column
 from trueerror.data.sample import Sample, Source, dropped
 from trueerror.data.target import Target
-from trueerror.errors import InputError, listing
-from trueerror.methods.criteria import criteria_of
+from trueerror.errors import Caution, InputError, listing
 from trueerror.models.adapt import as_model
-from trueerror.models.linear_engine import problem_of
+from trueerror.models.linear import Linear
 from trueerror.models.protocol import Engine, Model
-from trueerror.results.criteria import Criteria
-from trueerror.selection.smearing import OnOriginalScale
+from trueerror.selection.smearing import OnOriginalScale, split_like
+from trueerror.selection.terms import Selecting
 
 _OUTPUTS = ("number", "label", "score", "probability")  # each can stand for those before it
 
@@ -33,24 +33,35 @@ def named_models(given: Any) -> dict[str, Model]:
         return {name: as_model(model) for name, model in given.items()}
     models = [as_model(model) for model in given]
     names = [repr(model) for model in models]
-    return {
-        name + f" #{k + 1}" * (names.count(name) > 1): models[k] for k, name in enumerate(names)
-    }
+    numbered = [
+        f"{name} #{k}" if names.count(name) > 1 else name for k, name in enumerate(names, 1)
+    ]
+    return dict(zip(numbered, models, strict=True))
 
 
-def _response(model: Any) -> Expression | None:
+class Choosing(Model):
+    """A procedure that picks one of its `models`."""
+
+    models: dict[str, Model]
+    selects = True
+
+
+def response_of(model: Model) -> Expression | None:
     """The target that a formula names, through any procedure that wraps it."""
-    if hasattr(model, "formula"):
-        return getattr(model.formula, "target", None)
-    if hasattr(model, "models"):
-        return next(filter(None, map(_response, model.models.values())), None)
-    if isinstance(model, OnOriginalScale):
-        return Expression(model.response.columns[0], model.response.columns[:1])
-    return _response(model.model) if hasattr(model, "model") else None
+    match model:
+        case Linear():
+            return model.formula.target
+        case Selecting():
+            return response_of(model.model)
+        case OnOriginalScale():
+            return column(model.response.columns[0])
+        case Choosing():
+            return next(filter(None, map(response_of, model.models.values())), None)
+    return None
 
 
 def on_one_scale(models: Mapping[str, Model]) -> dict[str, Model]:
-    responses = {name: _response(model) for name, model in models.items()}
+    responses = {name: response_of(model) for name, model in models.items()}
     if len({response and response.key for response in responses.values()}) == 1:
         return dict(models)
     return {
@@ -63,13 +74,7 @@ def on_one_scale(models: Mapping[str, Model]) -> dict[str, Model]:
 
 def shared_rows(models: Mapping[str, Model], source: Source) -> Sample:
     """The rows that all the models can use. Its `x` holds each model's own sample."""
-    named = [response.columns for response in map(_response, models.values()) if response]
-    if source.target is None and named and len(named[0]) == 1:
-        source = replace(source, target=named[0][0])
-    own = [
-        model.prepare(replace(source, target=None) if _response(model) else source)
-        for model in models.values()
-    ]
+    own = _prepared(list(models.values()), source)
     common = reduce(np.intersect1d, [sample.ids for sample in own])
     if len(common) < 2:
         raise InputError("Too few rows are complete for all of the models.")
@@ -80,20 +85,31 @@ def shared_rows(models: Mapping[str, Model], source: Source) -> Sample:
         raise InputError(
             f"The models must predict one target, not {listing({p.target.name for p in parts})}."
         )
-    cautions = min(own, key=len).cautions
-    if len({len(sample) for sample in own} | {len(common)}) > 1:
-        absent = ~np.isin(np.arange(source.table.length), common)
-        names = dict.fromkeys(name for sample in own for c in sample.cautions for name in c.columns)
-        cautions = (
-            dropped(
-                "missing_rows",
-                absent,
-                "a gap that some model cannot use, so that all are scored alike",
-                names,
-            ),
-        )
-    target = _shared_target([part.target for part in parts])
+    target, cautions = _shared_target([part.target for part in parts]), _left_out(own, common)
     return replace(parts[0], x=tuple(parts), target=target, cautions=cautions, offset=None)
+
+
+def _prepared(models: Sequence[Model], source: Source) -> list[Sample]:
+    """Each model's own rows. A model without a formula takes its target from one that has."""
+    responses = [response_of(model) for model in models]
+    if all(responses):
+        return [model.prepare(source) for model in models]
+    first = next(filter(None, responses), None)
+    if source.target is None and first is not None and len(first.columns) == 1:
+        source = replace(source, target=first.columns[0])
+    return [
+        model.prepare(replace(source, target=None) if response else source)
+        for model, response in zip(models, responses, strict=True)
+    ]
+
+
+def _left_out(own: Sequence[Sample], common: Ints) -> tuple[Caution, ...]:
+    if all(len(sample) == len(common) for sample in own):
+        return own[0].cautions
+    absent = ~np.isin(np.arange(own[0].source.table.length), common)
+    names = dict.fromkeys(name for sample in own for c in sample.cautions for name in c.columns)
+    reason = "a gap that some model cannot use, so that all are scored alike"
+    return (dropped("missing_rows", absent, reason, names),)
 
 
 def _shared_target(targets: Sequence[Target]) -> Target:
@@ -111,33 +127,13 @@ def _shared_target(targets: Sequence[Target]) -> Target:
 
 
 def engines_of(models: Mapping[str, Model], sample: Sample) -> dict[str, Engine]:
-    """An engine for each model on its part of `sample`, with the sample's groups."""
+    """An engine for each model on its part of `sample`, split as the whole is."""
     engines = {}
     for (name, model), part in zip(models.items(), sample.x, strict=True):
         # One family's deviance scores them all.
         target = replace(part.target, family=sample.target.family)
         try:
-            engines[name] = model.engine(replace(part, groups=sample.groups, target=target))
+            engines[name] = model.engine(replace(split_like(part, sample), target=target))
         except InputError as error:
             raise InputError(f"{name}: {error}") from error
     return engines
-
-
-def comparable_criteria(engine: Engine) -> tuple[Criteria, str] | None:
-    """A linear model's criteria for y's own scale, and whether its likelihood is of densities or of
-    probabilities. None for other models, whose choices no count of parameters pays for."""
-    model, shift = engine.model, 0.0
-    if isinstance(model, OnOriginalScale):
-        engine, shift = model.model.engine(engine.sample.x[0]), model.log_jacobian(engine.sample.y)
-    if (problem := problem_of(engine)) is None:
-        return None
-    found, kind = (
-        criteria_of(engine),
-        "density" if problem.objective.family.has_dispersion else "probability",
-    )
-    if not isinstance(model, OnOriginalScale):
-        return found, kind
-    shifts = {"log_likelihood": shift, **dict.fromkeys(("aic", "aicc", "bic"), -2 * shift)}
-    known = {name: value for name in shifts if (value := getattr(found, name)) is not None}
-    moved = {name: value + shifts[name] for name, value in known.items() if np.isfinite(shift)}
-    return Criteria(found.n, found.rank, found.parameters, **moved), kind

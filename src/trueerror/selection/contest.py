@@ -3,6 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from math import isclose
+
+import numpy as np
 
 from trueerror.data.sample import Sample
 from trueerror.display.progress import track
@@ -62,10 +65,23 @@ class Contest:
     @cached_property
     def best(self) -> str:
         """The first of those that only rounding tells apart."""
-        least = min(found.loss for found in self.pointwise.values())
-        return next(
-            n for n, found in self.pointwise.items() if found.loss <= least + 1e-10 * abs(least)
+        least = min(self.pointwise, key=lambda name: self.pointwise[name].loss)
+        return next(name for name in self.pointwise if self.is_level(name, least))
+
+    def is_level(self, first: str, second: str) -> bool:
+        """Whether only rounding parts their losses. Those of exact fits are nothing else."""
+        if isclose(self.pointwise[first].loss, self.pointwise[second].loss, rel_tol=1e-10):
+            return True
+        return self._is_exact(first) and self._is_exact(second)
+
+    def _is_exact(self, name: str) -> bool:
+        if self.sample.target.output != "number":
+            return False
+        y, held_out = self.sample.y, self.outcomes[name].held_out[0]
+        errors = y[held_out.plan.rows] - self.engines[name].sample.target.scores(
+            held_out.predictions
         )
+        return bool(np.abs(errors).max() <= 1e-10 * np.ptp(y))
 
     @cached_property
     def simplest(self) -> str:
@@ -76,7 +92,7 @@ class Contest:
         near = {
             name: problem_of(self.engines[name])
             for name, found in self.pointwise.items()
-            if found.loss <= limit or name == self.best
+            if found.loss <= limit or self.is_level(name, self.best)
         }
         sizes = {name: problem.degrees_of_freedom for name, problem in near.items() if problem}
         if len(sizes) < len(near):

@@ -116,14 +116,9 @@ class SelectionEngine(CoefficientEngine):
         candidates = 1 if self.problem.objective.is_least_squares else len(self.layout.widths) + 1
         return (super().cells(plan) + plan.length * (candidates > 1)) * max(candidates // 2, 1)
 
-    def shortcut(self, plan: Plan, predictions: Floats, facts: Facts) -> Ints:
-        self._rows = plan.training_sums(np.ones(plan.length))
-        self._complete = ~self.lacks_level(plan)
-        return super().shortcut(plan, predictions, facts)
-
     def coefficients(self, plan: Plan, splits: Ints, facts: Facts) -> tuple[Floats, Bools]:
         models = self._submodels(plan, splits)
-        models.sound &= self._complete[splits]
+        models.sound &= ~self.lacks_level(plan)[splits]
         if self.search.starts_full:
             models.sound &= models.distinct > self.basis.width
         chosen = self.search.run(models)
@@ -134,14 +129,16 @@ class SelectionEngine(CoefficientEngine):
         return np.where(models.sound[:, None], chosen.coefficients, 0), models.sound
 
     def _submodels(self, plan: Plan, splits: Ints) -> Submodels:
-        objective, rows = self.problem.objective, self._rows[splits]
+        objective = self.problem.objective
         if not objective.is_least_squares:
             likelihood, anchor = self._glm
             return GlmSubmodels(
                 self.layout, objective.family, likelihood, plan.counts(splits), anchor, _TO_PREDICT
             )
         grams = self._grams.training(plan, splits)
-        distinct = (
-            np.count_nonzero(plan.counts(splits), axis=1) if isinstance(plan, Resamples) else rows
-        )
+        if isinstance(plan, Resamples):
+            counts = plan.counts(splits)
+            rows, distinct = counts.sum(axis=1), np.count_nonzero(counts, axis=1)
+        else:
+            rows = distinct = plan.training_sums(np.ones(plan.length))[splits]
         return _swept(self.layout, grams, floors_of(self.basis, _TO_PREDICT), rows, distinct)

@@ -135,12 +135,21 @@ class OnOriginalScale(Model):
         return total
 
     def fit(self, sample: Sample) -> Fitted:
-        return _Smeared(self, self.model.fit(sample.x[0]), sample.x[0])
+        inner = split_like(sample.x[0], sample)
+        return _Smeared(self, self.model.fit(inner), inner)
+
+
+def split_like(part: Sample, whole: Sample) -> Sample:
+    """A wrapped model's rows, with the groups, times and settings that its wrapper's now have."""
+    source = part.source
+    if source.settings is not whole.settings:
+        source = replace(source, settings=whole.settings)
+    return replace(part, groups=whole.groups, times=whole.times, source=source)
 
 
 class _Smeared(Fitted):
     def __init__(self, model: OnOriginalScale, fitted: Fitted, inner: Sample) -> None:
-        self._undo, self._fitted = model.undo, fitted
+        self._model, self._fitted = model, fitted
         self._residuals = inner.y - fitted.predict_sample(inner, Facts())
         self._shares, self.kept = inner.mass / inner.mass.sum(), fitted.kept
 
@@ -163,5 +172,5 @@ class _Smeared(Fitted):
         with np.errstate(all="ignore"):
             parts = blocks(len(centres), len(self._residuals))
             return np.concatenate(
-                [self._undo(centres[p, None] + self._residuals) @ self._shares for p in parts]
+                [self._model.undo(centres[p, None] + self._residuals) @ self._shares for p in parts]
             )

@@ -12,8 +12,7 @@ def shuffles(sample: Sample, count: int, random: np.random.Generator) -> Ints:
     """For each shuffle and row, the row whose target it gets."""
     rows = np.arange(len(sample))
     if sample.times is not None:
-        starts = np.flatnonzero(np.diff(sample.times)) + 1
-        return (rows + random.choice(starts, count)[:, None]) % len(rows)
+        return _rotations(sample, count, random)
     if sample.groups is None:
         return random.permuted(np.tile(rows, (count, 1)), axis=1)
     groups, units = sample.groups, np.arange(sample.units)
@@ -28,6 +27,30 @@ def shuffles(sample: Sample, count: int, random: np.random.Generator) -> Ints:
             (random.random(len(rows)), random.permutation(units)[groups], sizes)
         )
     return orders
+
+
+def _rotations(sample: Sample, count: int, random: np.random.Generator) -> Ints:
+    """Staying put is one of them. Without it, few times would give a p-value far too small."""
+    assert sample.times is not None
+    rows, starts = np.arange(len(sample)), np.flatnonzero(np.diff(sample.times, prepend=-1))
+    # Groups take the same order at each time, so that in a full panel each keeps its own series.
+    places = rows if sample.groups is None else np.lexsort((sample.groups, sample.times))
+    orders = np.empty((count, len(rows)), dtype=np.intp)
+    orders[:, places] = places[(rows + random.choice(starts, count)[:, None]) % len(rows)]
+    return orders
+
+
+def keeps_group_means(sample: Sample) -> bool:
+    """Whether most groups keep their own targets in every shuffle."""
+    if sample.groups is None:
+        return False
+    if sample.times is not None:  # a panel, if the usual group is there at most times
+        times = int(sample.times.max()) + 1
+        visits = np.bincount(np.unique(sample.groups * times + sample.times) // times)
+        return bool(np.median(visits) > times / 2)
+    sizes = np.bincount(sample.groups)
+    alone = np.bincount(sizes)[sizes] == 1
+    return bool(alone.mean() > 0.5) and not _is_constant_in_groups(sample)
 
 
 def _is_constant_in_groups(sample: Sample) -> bool:

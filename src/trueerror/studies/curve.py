@@ -1,9 +1,12 @@
 """Error against complexity."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
+from inspect import signature
 from itertools import islice
 from typing import Any, Unpack
+
+import numpy as np
 
 from trueerror.data import limits
 from trueerror.data.settings import Options
@@ -17,15 +20,13 @@ from trueerror.models.protocol import Model
 from trueerror.models.template import Template, blanks_in
 from trueerror.results.criteria import Criteria
 from trueerror.results.curves import Curve, CurvePoint
-from trueerror.selection.candidates import named_models
+from trueerror.selection.candidates import Choosing, named_models
+from trueerror.selection.contest import Contest
+from trueerror.selection.likelihoods import comparable_criteria
+from trueerror.selection.searches import Screen
 from trueerror.selection.terms import Selecting, screen
-from trueerror.studies.compare import (
-    contest_cautions,
-    contest_of,
-    criteria_by_name,
-    honest_headline,
-)
-from trueerror.studies.setup import provenance_of
+from trueerror.studies.contests import contest_cautions, contest_of, honest_headline
+from trueerror.studies.setup import as_list, provenance_of
 
 
 def curve(
@@ -40,42 +41,18 @@ def curve(
 ) -> Curve:
     """Scores a model at each value of one setting: a `{blank}` in its formula, `ridge`, an
     estimator's parameter, or a keyword of its function."""
-    if (
-        not isinstance(over, Mapping)
-        or len(over) != 1
-        or not isinstance(next(iter(over.values())), Iterable)
-    ):
-        raise InputError("over names one setting and its values, such as {'degree': range(1, 11)}.")
-    [(parameter, given)] = over.items()
-    values = [v.item() if hasattr(v, "item") else v for v in islice(given, limits.CANDIDATES + 1)]
+    parameter, values = _setting(over)
     settings = {f"{parameter} = {value}": value for value in values}
     adapted = as_model(model)
     models = named_models(
         {name: _varied(adapted, parameter, value) for name, value in settings.items()}
     )
     contest = contest_of(models, data, target, method, metric, options)
-    criteria, points = criteria_by_name(contest), []
-    for name, setting in settings.items():
-        finding, training = contest.outcomes[name].finding(contest.metric), contest.training[name]
-        optimism, own = (
-            contest.metric.sign * (finding.value - training),
-            criteria.get(name, Criteria(0)),
-        )
-        low, high = finding.interval or (None, None)
-        points.append(
-            CurvePoint(
-                setting,
-                finding.value,
-                low,
-                high,
-                training,
-                optimism,
-                own.adjusted_r2,
-                own.aic,
-                own.aicc,
-                own.bic,
-            )
-        )
+    criteria = comparable_criteria(contest.engines)
+    points = [
+        _point(contest, name, setting, criteria.get(name, Criteria(0)))
+        for name, setting in settings.items()
+    ]
     return Curve(
         model=repr(adapted),
         parameter=parameter,
@@ -90,29 +67,82 @@ def curve(
     )
 
 
-def _varied(model: Model, name: str, value: Any) -> Model:
-    known: Iterable[str] = ()
-    if isinstance(model, Template):
-        if name in (known := blanks_in(model.formula)):
-            return model.filled(name, value)
-    elif isinstance(model, Linear):
-        if name in (known := ["ridge"]):
-            return model.with_ridge(value)
-    elif isinstance(model, Selecting):
-        if name in (known := ["alpha"] * hasattr(model.search, "alpha")):
-            return screen(model.model, value)
-    elif isinstance(model, Function):
-        return Function(partial(model.function, **{name: value}))
-    elif hasattr(model, "template"):
-        from sklearn.base import clone
+def _setting(over: Any) -> tuple[str, list[Any]]:
+    if isinstance(over, Mapping) and len(over) == 1:
+        [(name, given)] = over.items()
+        if isinstance(name, str) and isinstance(given, Iterable) and not isinstance(given, str):
+            some = islice(given, limits.CANDIDATES + 1)
+            return name, [v.item() if isinstance(v, np.generic) else v for v in some]
+    raise InputError("over names one setting and its values, such as {'degree': range(1, 11)}.")
 
-        known = model.template.get_params()
-        # A pipeline's parameter may go by its short name, if only one step has it.
-        paths = [name] if name in known else [path for path in known if path.endswith(f"__{name}")]
-        if len(paths) == 1:
-            return as_model(clone(model.template).set_params(**{paths[0]: value}))
-    if not known or isinstance(model, Linear):
-        raise InputError(
-            f"The model has no setting {name!r}. In a formula, write it as {{{name}}}."
-        )
-    raise unknown("setting", name, known)
+
+def _point(contest: Contest, name: str, setting: Any, criteria: Criteria) -> CurvePoint:
+    finding, training = contest.outcomes[name].finding(contest.metric), contest.training[name]
+    low, high = finding.interval or (None, None)
+    return CurvePoint(
+        setting=setting,
+        value=finding.value,
+        low=low,
+        high=high,
+        training=training,
+        optimism=contest.metric.sign * (finding.value - training),
+        adjusted_r2=criteria.adjusted_r2,
+        aic=criteria.aic,
+        aicc=criteria.aicc,
+        bic=criteria.bic,
+    )
+
+
+def _varied(model: Model, name: str, value: Any) -> Model:
+    match model:
+        case Template():
+            if name not in blanks_in(model.formula):
+                raise unknown("setting", name, blanks_in(model.formula))
+            return model.filled(name, value)
+        case Linear() if name == "ridge":
+            return model.with_ridge(value)
+        case Selecting(search=Screen()) if name == "alpha":
+            return screen(model.model, value)
+        case Linear() | Selecting():
+            raise InputError(
+                f"The model has no setting {name!r}. In a formula, write it as {{{name}}}."
+            )
+        case Function():
+            return _with_keyword(model, name, value)
+        case Choosing():
+            raise InputError("curve cannot vary the candidates of best_of. Use compare.")
+    return _with_parameter(model, name, value)
+
+
+def _with_keyword(model: Function, name: str, value: Any) -> Model:
+    try:
+        signature(model.function).bind_partial(None, **{name: value})
+    except TypeError:
+        raise InputError(f"The function {model!r} takes no keyword {name!r}.") from None
+    return Function(partial(model.function, **{name: value}))
+
+
+def _with_parameter(model: Model, name: str, value: Any) -> Model:
+    from sklearn.base import clone
+
+    from trueerror.models.estimator import Estimator  # scikit-learn is slow to import
+
+    if not isinstance(model, Estimator) or not hasattr(model.template, "get_params"):
+        raise InputError(f"{model!r} has no parameters that can be set.")
+    known = model.template.get_params()
+    # A pipeline's parameter may go by its short name, if only one step has it.
+    paths = [name] if name in known else [path for path in known if path.endswith(f"__{name}")]
+    if len(paths) != 1:
+        raise unknown("setting", name, paths or known)
+    if paths[0] in _searched(known):
+        raise InputError(f"The model's own search sets {name!r}. Vary it in the bare estimator.")
+    return as_model(clone(model.template).set_params(**{paths[0]: value}))
+
+
+def _searched(parameters: Mapping[str, Any]) -> Iterator[str]:
+    """The paths of the parameters that a search overrides, so that setting them does nothing."""
+    for path, given in parameters.items():
+        owner, joint, last = path.rpartition("__")
+        if last in ("param_grid", "param_distributions"):
+            for grid in as_list(given):
+                yield from (f"{owner}{joint}estimator__{name}" for name in grid)

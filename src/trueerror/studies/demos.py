@@ -11,6 +11,7 @@ from trueerror.display.numbers import show
 from trueerror.display.page import Cell, Chart, Page, Series, Table
 from trueerror.methods.nested import NestedInterval
 from trueerror.methods.validation import CrossValidation, Holdout
+from trueerror.results.curves import Curve
 from trueerror.results.lesson import Lesson
 from trueerror.selection.terms import screen
 from trueerror.studies.assess import assess
@@ -33,6 +34,21 @@ def happiness(rows: int, random: np.random.Generator) -> pd.DataFrame:
 
 def _true_error(model: object, data: pd.DataFrame, fresh: pd.DataFrame, target: str) -> float:
     return float(np.mean((fresh[target] - fit(model, data).predict(fresh)) ** 2))
+
+
+def _error_chart(found: Curve, truths: list[float]) -> Chart:
+    degrees, training = [p.setting for p in found.points], [p.training for p in found.points]
+    optimism = np.subtract(truths, training).tolist()
+    series = [
+        Series("true error", degrees, truths),
+        Series("training error", degrees, training),
+        Series("optimism (true − training)", degrees, optimism),
+        Series("leave-one-out estimate", degrees, [p.value for p in found.points]),
+    ]
+    marks = [("picked by leave-one-out", found.best)]
+    # A high degree can miss by thousands, which would flatten all the others.
+    y_range = (min(0.0, *optimism) - 0.05, 2 * max(truths[0], found.points[0].value))
+    return Chart("Error against degree", "degree", found.metric_label, series, marks, y_range)
 
 
 def overfitting(seed: int) -> Lesson:
@@ -61,10 +77,7 @@ def overfitting(seed: int) -> Lesson:
         for degree in sorted({1, found.best, 10})
     ]
     points = Series("", people.wealth.tolist(), people.happiness.tolist(), "points")
-    errors = found.charts()[0]
-    errors = replace(
-        errors, series=[*errors.series, Series("true error", list(range(1, 11)), truths)]
-    )
+    errors = _error_chart(found, truths)
     page = Page(
         f"Overfitting: the happiness of {_PEOPLE} simulated people against their wealth",
         "Training error falls with every degree. True error is least at "
@@ -123,8 +136,8 @@ def noise(seed: int) -> Lesson:
     page = Page(
         "Noise: 100 rows, and 50 predictors that have nothing to do with the target",
         "Keep the predictors with p < 0.25 and refit, and "
-        f"{audited.real['significant']} coefficients are "
-        "significant at 5%. Here is that model's mean squared error, as claimed and as it is.",
+        f"{int(audited.real['significant'])} of them prove significant "
+        "at 5%. Here is that model's mean squared error, as claimed and as it is.",
         facts=facts,
         tables=[
             Table(
@@ -188,7 +201,8 @@ def methods(seed: int, datasets: int) -> Lesson:
         notes=[
             "Every assumption of the formulas holds in this world. Adjusted R² "
             "estimates the noise and Cp "
-            "the error at the same predictors, so both fall short of the error on new rows."
+            "the error at the same predictors, "
+            "so on average both fall short of the error on new rows."
         ],
         charts=[replace(each.chart(), title=title) for title, each in list(found.items())[:3]],
     )

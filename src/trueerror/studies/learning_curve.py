@@ -10,12 +10,14 @@ import numpy as np
 from trueerror.data.arrays import Ints
 from trueerror.data.sample import Sample
 from trueerror.data.settings import Options, require_count
-from trueerror.errors import InputError
+from trueerror.errors import Caution, Error, InputError
 from trueerror.methods.method import HeldOut
 from trueerror.methods.scoring import score_held_out
 from trueerror.methods.validation import CrossValidation, Forward
 from trueerror.metrics.catalogue import MetricLike, metrics_for
-from trueerror.models.protocol import Facts
+from trueerror.metrics.metric import Metric, SetMetric
+from trueerror.models.linear_engine import LinearEngine
+from trueerror.models.protocol import Engine, Facts
 from trueerror.results.curves import LearningCurve
 from trueerror.splits.plans import Listed
 from trueerror.studies.setup import (
@@ -46,49 +48,54 @@ def learning_curve(
     engine = engine_for(model, source_of(data, target, options, wanted))
     sample, facts = engine.sample, Facts()
     chosen = metrics_for(sample.target, wanted)[0]
-    given = None if sizes is None else list(sizes)
+    given = None if sizes is None else list(sizes if isinstance(sizes, Iterable) else [sizes])
     largest = max((size for size in given or () if isinstance(size, Integral)), default=0)
     method = _method(sample, int(largest))
     plan = method.plans(sample)[0]
     tests = [plan.rows[plan.entries(split)] for split in range(plan.size)]
     trains = [_in_order_of_use(sample, plan.train(split), split) for split in range(plan.size)]
-    width = (
-        engine.problem.centred.width
-        if hasattr(engine, "problem") and not engine.problem.objective.ridge
-        else 0
-    )
-    counts, values = _counts(given, min(map(len, trains)), width), []
-    for count in counts:
-        used = [np.sort(train[:count]) for train in trains]
-        # One fit a split predicts its test rows and then its own.
-        both = Listed(
-            len(sample),
-            [(own, np.concatenate([test, own])) for own, test in zip(used, tests, strict=True)],
-        )
-        predictions = engine.held_out(both, facts)
-        is_test = np.concatenate([np.arange(len(test) + count) < len(test) for test in tests])
-        parts = ((tests, is_test), (used, ~is_test))
-        held = [
-            HeldOut(Listed(len(sample), list(zip(used, rows, strict=True))), predictions[which])
-            for rows, which in parts
-        ]
-        values.append([score_held_out(chosen, sample, [each]).value for each in held])
-    if not np.isfinite(values).all():
-        raise InputError(
-            f"There is no {chosen.label} at some size: "
-            f"{getattr(chosen, 'undefined', 'it is not finite')}."
-        )
+    most = min(map(len, trains))
+    scores, cautions = {}, data_cautions(engine)
+    for count in _default_counts(engine, most) if given is None else _counts(given, most):
+        try:
+            used = [np.sort(train[:count]) for train in trains]
+            scores[count] = _scores(engine, chosen, used, tests, facts)
+        except Error as error:
+            message = f"With {count:,} training rows: {error}"
+            if given is not None or count == most:
+                raise type(error)(message) from error
+            cautions.append(Caution("size_left_out", f"Some sizes were left out. {message}"))
     return LearningCurve(
         model=repr(engine.model),
-        sizes=tuple(counts),
-        values=tuple(unseen for unseen, _ in values),
-        training=tuple(own for _, own in values),
+        sizes=tuple(scores),
+        values=tuple(unseen for unseen, _ in scores.values()),
+        training=tuple(own for _, own in scores.values()),
         metric=chosen.name,
         metric_label=chosen.label,
         method=method.label(sample),
-        cautions=distinct([*data_cautions(engine), *fit_cautions(facts, "the learning curve")]),
+        cautions=distinct([*cautions, *fit_cautions(facts, "the learning curve")]),
         provenance=provenance_of(sample),
     )
+
+
+def _scores(
+    engine: Engine, metric: Metric, trains: list[Ints], tests: list[Ints], facts: Facts
+) -> tuple[float, float]:
+    """On the test rows and on the training rows, from one fit a split."""
+    sample = engine.sample
+
+    def plan(tested: list[Ints]) -> Listed:
+        return Listed(len(sample), list(zip(trains, tested, strict=True)))
+
+    both = [np.concatenate(pair) for pair in zip(tests, trains, strict=True)]
+    predictions = engine.held_out(plan(both), facts)
+    is_test = np.concatenate([np.arange(len(test) + len(trains[0])) < len(test) for test in tests])
+    unseen = score_held_out(metric, sample, [HeldOut(plan(tests), predictions[is_test])]).value
+    own = score_held_out(metric, sample, [HeldOut(plan(trains), predictions[~is_test])]).value
+    if not np.isfinite([unseen, own]).all():
+        reason = metric.undefined if isinstance(metric, SetMetric) else "it is not finite"
+        raise InputError(f"There is no {metric.label}: {reason}.")
+    return unseen, own
 
 
 def _method(sample: Sample, largest: int) -> CrossValidation | Forward:
@@ -112,10 +119,17 @@ def _in_order_of_use(sample: Sample, train: Ints, split: int) -> Ints:
     return train[np.argsort(places[train], kind="stable")]
 
 
-def _counts(given: list[float] | None, most: int, width: int) -> list[int]:
-    if given is None:
-        least = min(max(most // 10, 2 * width + 2, 10), most)
-        return np.unique(np.linspace(least, most, _POINTS).round().astype(int)).tolist()
+def _default_counts(engine: Engine, most: int) -> list[int]:
+    least = max(most // 10, 10)
+    problem = engine.problem if isinstance(engine, LinearEngine) else None
+    # With barely more rows than coefficients, the error would dwarf the rest of the curve.
+    if problem is not None and not problem.objective.ridge:
+        least = max(least, 2 * problem.centred.width + 2)
+    counts = np.linspace(min(least, ceil(0.75 * most)), most, _POINTS)
+    return np.unique(counts.round().astype(int)).tolist()
+
+
+def _counts(given: list[float], most: int) -> list[int]:
     counts = [
         ceil(size * most) if isinstance(size, float) and 0 < size <= 1 else size for size in given
     ]

@@ -1,41 +1,80 @@
 """Runs several methods on one engine, sharing their fits."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import replace
+from itertools import count
+from numbers import Real
 
 from trueerror.errors import Error
 from trueerror.methods.bootstrap import Bootstrap, run_bootstraps
 from trueerror.methods.method import Method, Outcome
 from trueerror.metrics.metric import Metric
+from trueerror.models.linear_engine import LinearEngine
 from trueerror.models.protocol import Engine
 
 
 def run_methods(
     engine: Engine, methods: Sequence[Method], metrics: Sequence[Metric], required: Sequence[Method]
 ) -> tuple[dict[str, Outcome], list[str]]:
-    """Outcomes by label. A method that nobody asked for may fail, and leaves a note."""
+    """Outcomes by label, and notes on the methods that nobody asked for and that failed."""
     outcomes: dict[str, Outcome] = {}
-    notes, shared = [], dict[int, dict[str, Outcome]]()
-    for method in methods:
-        label = method.label(engine.sample)
+    bootstraps: dict[int, dict[str, Outcome]] = {}  # by the number of resamples, and then by kind
+    notes = []
+    for method in _each_once(methods):
         try:
-            if not isinstance(method, Bootstrap):
-                outcomes[label] = outcomes.get(label) or method.run(engine, metrics)
-                continue
-            count = method.resamples
-            if count not in shared:
-                shared[count], label = {}, "bootstrap"
-                kinds = [
-                    m.kind for m in methods if isinstance(m, Bootstrap) and m.resamples == count
-                ]
-                shared[count] = run_bootstraps(engine, metrics, count, kinds)
-            if outcome := shared[count].get(method.kind):
-                label = outcome.label + f" of {count:,}" * (outcome.label in outcomes)
-                outcomes[label] = replace(outcome, label=label)
+            if isinstance(method, Bootstrap):
+                outcome = _bootstrap(engine, method, methods, metrics, bootstraps)
+            else:
+                outcome = method.run(engine, metrics)
         except Error as error:
-            if method in required or not (
-                hasattr(engine, "problem") or isinstance(method, Bootstrap)
-            ):
+            # Our own models fail only for want of rows. Another's failure is a fault to show.
+            excused = isinstance(engine, LinearEngine) or isinstance(method, Bootstrap)
+            if not excused or any(_is_same(method, each) for each in required):
                 raise
+            label = "bootstrap" if isinstance(method, Bootstrap) else method.label(engine.sample)
             notes.append(f"There is no {label}. {error}")
+            continue
+        if outcome is not None:
+            label = _unused(outcome.label, outcomes)
+            outcomes[label] = replace(outcome, label=label)
     return outcomes, notes
+
+
+def _bootstrap(
+    engine: Engine,
+    method: Bootstrap,
+    methods: Sequence[Method],
+    metrics: Sequence[Metric],
+    done: dict[int, dict[str, Outcome]],
+) -> Outcome | None:
+    """The kinds share their fits, so the first runs all. None if that one has already failed."""
+    size = method.resamples
+    if size not in done:
+        kinds = [m.kind for m in methods if isinstance(m, Bootstrap) and m.resamples == size]
+        done[size] = {}
+        done[size] = run_bootstraps(engine, metrics, size, kinds)
+    outcome = done[size].get(method.kind)
+    if outcome is None or size == next(iter(done)):
+        return outcome
+    return replace(outcome, label=f"{outcome.label} of {size:,}")
+
+
+def _each_once(methods: Sequence[Method]) -> list[Method]:
+    return [m for k, m in enumerate(methods) if not any(_is_same(m, o) for o in methods[:k])]
+
+
+def _is_same(first: Method, second: Method) -> bool:
+    """Settings may be arrays, so methods do not compare with ==."""
+    if type(first) is not type(second):
+        return False
+    pairs = zip(vars(first).values(), vars(second).values(), strict=False)
+    return all(
+        a is b or (isinstance(a, str | Real) and isinstance(b, str | Real) and a == b)
+        for a, b in pairs
+    )
+
+
+def _unused(label: str, taken: Container[str]) -> str:
+    """Two methods may have one label, such as cross-validation on two sets of given folds."""
+    choices = (label if number == 1 else f"{label} #{number}" for number in count(1))
+    return next(choice for choice in choices if choice not in taken)

@@ -1,5 +1,6 @@
 """The methods against a known truth: data from a world that can be sampled without end."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Unpack
@@ -8,12 +9,13 @@ import numpy as np
 
 from trueerror.data import limits
 from trueerror.data.arrays import Floats
+from trueerror.data.sample import Sample, Source
 from trueerror.data.settings import Options, Settings, require_count
-from trueerror.errors import InputError
+from trueerror.errors import Caution, Error, InputError
 from trueerror.methods.criteria import criteria_of
 from trueerror.methods.defaults import headline_method, side_methods
-from trueerror.methods.method import HeldOut, Method, set_scores
-from trueerror.methods.scoring import row_losses, training_means
+from trueerror.methods.method import Method, set_scores
+from trueerror.methods.scoring import training_means
 from trueerror.metrics.catalogue import MetricLike, metrics_for
 from trueerror.metrics.metric import Metric, RowMetric
 from trueerror.models.adapt import as_model
@@ -25,6 +27,8 @@ from trueerror.studies.running import run_methods
 from trueerror.studies.setup import as_list, engine_for, provenance_of, require_method, source_of
 
 World = Callable[[int, np.random.Generator], Any]
+Found = dict[str, tuple[float, float, float]]  # by method, a value and its interval
+_NOTHING = (np.nan, np.nan, np.nan)
 
 
 def simulate(
@@ -52,16 +56,14 @@ def simulate(
     study = _Study(as_model(model), world, target, rows, asked, as_list(metric), options)
     trials = list(run_all(_Study.trial, study, range(datasets), datasets, settings))
     truths, engine = np.array([truth for truth, _ in trials]), study.engine(0)
-    labels = [label for label in trials[0][1] if all(label in found for _, found in trials)]
+    found = _by_method([each for _, each in trials])
     chosen = metrics_for(engine.sample.target, study.metrics)[0]
     return Simulation(
         model=repr(engine.model),
         truth=float(truths.mean()),
         datasets=datasets,
-        methods=tuple(
-            _record(label, truths, np.array([found[label] for _, found in trials], dtype=float))
-            for label in labels
-        ),
+        methods=tuple(_record(label, truths, each) for label, each in found.items()),
+        cautions=_gaps(found),
         metric=chosen.name,
         metric_label=chosen.label,
         provenance=replace(provenance_of(engine.sample), seed=settings.seed),
@@ -78,54 +80,59 @@ class _Study:
     metrics: list[MetricLike]
     options: Options
 
-    def _drawn(self, rows: int, purpose: str) -> Any:
+    def _drawn(self, rows: int, purpose: str) -> Source:
         random = Settings.of(self.options).random(purpose)
-        table = self.world(rows, random)
-        options: Options = {**self.options, "seed": int(random.integers(2**31)), "n_jobs": 1}
+        try:
+            table = self.world(rows, random)
+        except Exception as error:
+            raise InputError(f"world(rows, rng) failed. {type(error).__name__}: {error}") from error
+        seed = int(random.integers(2**31))
+        options: Options = {**self.options, "seed": seed, "n_jobs": 1, "progress": False}
         return source_of(table, self.target, options, self.metrics)
 
     def engine(self, number: int) -> Engine:
         return engine_for(self.model, self._drawn(self.rows, f"data {number}"))
 
-    def trial(self, number: int) -> tuple[float, dict[str, tuple[float, float, float]]]:
-        """The truth, and each method's value with its interval."""
-        engine = self.engine(number)
-        metric = metrics_for(engine.sample.target, self.metrics)[0]
+    def trial(self, number: int) -> tuple[float, Found]:
+        """The truth, and what each method found."""
+        try:
+            engine = self.engine(number)
+            metric = metrics_for(engine.sample.target, self.metrics)[0]
+            return self._truth(engine, metric, number), self._found(engine, metric)
+        except Error as error:
+            raise type(error)(f"Data set {number + 1:,}: {error}") from error
+
+    def _found(self, engine: Engine, metric: Metric) -> Found:
         methods = self.methods or side_methods(engine, headline_method(engine, metric)[0])
-        outcomes = run_methods(engine, methods, [metric], required=self.methods)[0]
-        found = {
-            label: (finding.value, *(finding.interval or (np.nan, np.nan)))
-            for label, outcome in outcomes.items()
-            if (
-                finding := outcome.finding(metric)
-                if self.methods
-                else outcome.findings.get(metric.name)
-            )
-        }
+        found = {}
+        for label, outcome in run_methods(engine, methods, [metric], self.methods)[0].items():
+            if self.methods or metric.name in outcome.findings:
+                finding = outcome.finding(metric)
+                found[label] = (finding.value, *(finding.interval or (np.nan, np.nan)))
         if not self.methods and metric.name == "mse":
-            found |= {
-                label: (value, np.nan, np.nan) for label, value in implied_errors(engine).items()
-            }
-        return self._truth(engine, metric, number), found
+            for label, value in implied_errors(engine).items():
+                found[label] = (value, np.nan, np.nan)
+        return found
+
+    def _fresh(self, sample: Sample, number: int) -> Sample:
+        asked = min(max(100 * self.rows, 10_000), 200_000)
+        source = self._drawn(asked, f"truth {number}")
+        if asked > self.rows and source.table.length == sample.source.table.length:
+            raise InputError("The world must return as many rows as it is asked for.")
+        fresh = self.model.prepare(source)
+        if fresh.target.classes != sample.target.classes:
+            raise InputError("It lacks a class that the world has. Simulate more rows.")
+        return replace(fresh, target=sample.target)
 
     def _truth(self, engine: Engine, metric: Metric, number: int) -> float:
-        source = self._drawn(min(max(100 * self.rows, 10_000), 200_000), f"truth {number}")
-        fresh = replace(self.model.prepare(source), target=engine.sample.target)
+        fresh = self._fresh(engine.sample, number)
         predictions = engine.fitted.predict_sample(fresh, Facts())
         if not isinstance(metric, RowMetric):
-            return float(
-                set_scores([metric], fresh, fresh.y, predictions[None], [fresh.mass[None]])[
-                    metric.name
-                ][0, 0]
-            )
+            scores = set_scores([metric], fresh, fresh.y, predictions[None], [fresh.mass[None]])
+            return float(scores[metric.name][0, 0])
         mean = training_means(engine.sample, Everything(len(engine.sample)))
         loss, baseline = (
-            float(
-                np.average(
-                    row_losses(metric, fresh, HeldOut(Everything(len(fresh)), each)),
-                    weights=fresh.mass,
-                )
-            )
+            float(np.average(metric.loss(fresh.target, fresh.y, each), weights=fresh.mass))
             for each in (predictions, np.repeat(mean, len(fresh), axis=0))
         )
         return metric.finish(metric.pooled(loss, baseline))
@@ -142,17 +149,39 @@ def implied_errors(engine: Engine) -> dict[str, float]:
     return {"adjusted R²": noise, "Cp": training + 2 * noise * share, "GCV": found.gcv}
 
 
+def _by_method(trials: Sequence[Found]) -> dict[str, Floats]:
+    """A row for each data set, NaN where a method had no answer or was not the default. A method
+    with a single answer has no spread to show."""
+    counts = Counter(label for found in trials for label in found)
+    return {
+        label: np.array([found.get(label, _NOTHING) for found in trials])
+        for label, count in counts.items()
+        if count > 1
+    }
+
+
+def _gaps(found: dict[str, Floats]) -> tuple[Caution, ...]:
+    gaps = []
+    for label, each in found.items():
+        values, intervals = np.isfinite(each[:, :2]).sum(axis=0)
+        if values < len(each):
+            gaps.append(f"{label} gave a value in {values:,}")
+        if 0 < intervals < values:
+            gaps.append(f"{label} gave an interval in {intervals:,}")
+    message = f"Some figures rest on only some of the data sets: {'; '.join(gaps)}."
+    return (Caution("some_datasets", message),) if gaps else ()
+
+
 def _record(label: str, truths: Floats, found: Floats) -> Record:
     values, lows, highs = found.T
-    misses, spanned = values - truths, np.isfinite(lows).all()
-    coverage = float(np.mean((lows <= truths) & (truths <= highs))) if spanned else None
-    width = float(np.mean(highs - lows)) if spanned else None
+    misses, spanned = (values - truths)[np.isfinite(values)], np.isfinite(lows)
+    covered = ((lows <= truths) & (truths <= highs))[spanned]
     return Record(
-        label,
-        float(values.mean()),
-        float(misses.mean()),
-        float(misses.std(ddof=1)),
-        float(np.sqrt(np.mean(misses**2))),
-        coverage,
-        width,
+        method=label,
+        mean=float(np.nanmean(values)),
+        bias=float(misses.mean()),
+        spread=float(misses.std(ddof=1)),
+        rmse=float(np.sqrt(np.mean(misses**2))),
+        coverage=float(covered.mean()) if spanned.any() else None,
+        width=float(np.nanmean(highs - lows)) if spanned.any() else None,
     )

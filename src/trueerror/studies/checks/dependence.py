@@ -57,6 +57,7 @@ class Dependence:
     sample: Sample
     errors: Floats
     memorises: bool
+    target_columns: tuple[str, ...]
 
     @cached_property
     def _series(self) -> list[Floats]:
@@ -73,7 +74,7 @@ class Dependence:
         """Every column that might say which rows belong together, whether the model reads it or
         not."""
         source = self.sample.source
-        for name in () if source.table.is_sparse else source.predictors(self.sample.target.name):
+        for name in () if source.table.is_sparse else source.predictors(*self.target_columns):
             try:
                 column = (
                     self._predictors[name]
@@ -93,7 +94,7 @@ class Dependence:
         ]
         found = []
         for name, codes in candidates:
-            named = _words(name)[-1:] in [[word] for word in _IDENTIFIERS]
+            named = bool(_IDENTIFIERS.intersection(_words(name)[-1:]))
             tests = [_clustering(codes, series) for series in self._series]
             alike = max(
                 (share for share, p in tests if p < _FALSE_ALARMS / len(candidates)), default=0.0
@@ -135,23 +136,9 @@ class Dependence:
             orders.append(("", np.arange(len(self.sample))))
         for name, times in orders:
             order = stable_order(times)
-            if (
-                correlation := max(
-                    map(_serial_correlation, (s[order] for s in self._series)), default=0
-                )
-            ) > 0:
-                where = f"the order of {name!r}" if name else "the rows' order"
-                message = (
-                    f"In {where}, each row is like the one before (correlation "
-                    f"{correlation:.2f}). If "
-                    "that order is time, shuffled splits let the model see the future."
-                )
-                remedy = (
-                    f"Pass time={name!r} (--time)."
-                    if name
-                    else "Pass time= (--time) a column that orders the rows."
-                )
-                return Caution("time_order", message, remedy, (name,) if name else ()), times
+            correlation = max((_serial_correlation(s[order]) for s in self._series), default=0)
+            if correlation > 0:
+                return _time_caution(name, correlation), times
         return None
 
     def _holds_times(self, name: str, column: Column) -> bool:
@@ -184,6 +171,18 @@ class Dependence:
             _is_monotone(c) and np.ptp(np.diff(c)) > 1e-9 * np.ptp(c) and len(np.unique(c)) > 2
             for c in measured
         )
+
+
+def _time_caution(name: str, correlation: float) -> Caution:
+    """With no `name`, the order is the rows' own."""
+    where = f"the order of {name!r}" if name else "the rows' order"
+    message = (
+        f"In {where}, each row is like the one before (correlation {correlation:.2f}). If that "
+        "order is time, shuffled splits let the model see the future."
+    )
+    if name:
+        return Caution("time_order", message, f"Pass time={name!r} (--time).", (name,))
+    return Caution("time_order", message, "Pass time= (--time) a column that orders the rows.")
 
 
 def _is_monotone(values: Floats) -> bool:

@@ -4,15 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from trueerror.data.arrays import Ints, renumber, stable_order
+from trueerror.data.arrays import Floats, Ints, renumber, stable_order
 from trueerror.data.sample import Sample
 from trueerror.errors import Caution, Error
 from trueerror.methods.defaults import headline_method
-from trueerror.methods.method import Outcome
+from trueerror.methods.method import HeldOut, Outcome
 from trueerror.metrics.metric import Metric
 from trueerror.models.linear_engine import final_problem
 from trueerror.models.protocol import Engine
 from trueerror.results.estimate import Estimate
+from trueerror.selection.candidates import response_of
 from trueerror.studies.checks.dependence import Dependence
 from trueerror.studies.checks.leaks import leak_cautions
 from trueerror.studies.checks.losses import baseline_cautions
@@ -24,25 +25,42 @@ def run_checks(
 ) -> tuple[list[Caution], list[Estimate]]:
     sample = engine.sample
     cautions = [*leak_cautions(sample), *baseline_cautions(sample, metric, outcome)]
-    if sample.settings.group is not None or sample.times is not None or sample.groups is not None:
+    if sample.settings.group is not None or sample.times is not None:
         return cautions, []
-    target, predictions = sample.target, outcome.held_out[0].predictions
-    as_numbers = target.output in ("number", "probability") and not target.multiclass
-    errors = (
-        sample.y - target.scores(predictions)
-        if as_numbers
-        else (sample.y != target.labels(predictions)) * 1.0
-    )
+    errors = _errors(sample, outcome.held_out[0])
     if np.abs(errors).max() <= 1e-10 * sample.y.std():  # only rounding is left
         return cautions, []
-    dependence = Dependence(sample, errors, memorises=final_problem(engine) is None)
+    dependence, originals = _without_copies(engine, errors)
     if found := dependence.identifier():
-        safer, how = replace(sample, groups=found[1]), f"keeping each {found[0].columns[0]} whole"
+        safer = replace(sample, groups=found[1][originals])
+        how = f"keeping each {found[0].columns[0]} whole"
     elif found := dependence.time():
-        safer, how = _in_time(sample, found[1]), "in time order"
+        safer, how = _in_time(sample, found[1][originals]), "in time order"
     else:
         return cautions, []
     return [*cautions, found[0]], _measured(engine, safer, metric, how)
+
+
+def _errors(sample: Sample, held_out: HeldOut) -> Floats:
+    """One a row, from a plan that tests each once."""
+    target, predictions = sample.target, np.empty_like(held_out.predictions)
+    predictions[held_out.plan.rows] = held_out.predictions
+    if target.output in ("number", "probability") and not target.multiclass:
+        return sample.y - target.scores(predictions)
+    return (sample.y != target.labels(predictions)).astype(float)
+
+
+def _without_copies(engine: Engine, errors: Floats) -> tuple[Dependence, Ints]:
+    """Copies are alike for a reason already known, so only the first of each is examined. With
+    that comes each row's place among those."""
+    sample, originals = engine.sample, np.arange(len(errors))
+    if sample.groups is not None:
+        first = np.unique(sample.groups, return_index=True)[1][sample.groups]
+        rows, originals = np.unique(first, return_inverse=True)
+        sample, errors = sample.take(rows), errors[rows]
+    response = response_of(engine.model)
+    told = (sample.target.name,) if response is None else response.columns
+    return Dependence(sample, errors, final_problem(engine) is None, told), originals
 
 
 def _in_time(sample: Sample, times: Ints) -> Sample:

@@ -1,0 +1,122 @@
+import json
+import shlex
+
+import numpy as np
+import pytest
+from sklearn.neighbors import KNeighborsRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from typer.testing import CliRunner
+
+import trueerror as te
+from tests.tables import table
+from trueerror.cli.app import app
+
+DATA = table(120).assign(y=lambda d: d.y + 3 * np.sin(d.unit**2))[["y", "x", "z", "unit"]]
+STUDIES = [
+    "assess FILE 'y ~ x'",
+    "compare FILE 'y ~ x' 'y ~ z'",
+    "curve FILE 'y ~ poly(x, {k})' --over k=1..3",
+    "audit FILE 'y ~ x + z' --select screen",
+]
+
+
+@pytest.fixture
+def file(tmp_path):
+    """Beside the data, a column of numbers with a slip in it."""
+    faulty = ["3o" if row == 5 else str(row / 7) for row in range(len(DATA))]
+    DATA.assign(faulty=faulty).to_csv(tmp_path / "data.csv", index=False)
+    return tmp_path / "data.csv"
+
+
+def run(words, file=""):
+    return CliRunner().invoke(app, [w.replace("FILE", str(file)) for w in shlex.split(words)])
+
+
+def parsed(words, file=""):
+    result = run(f"{words} --json", file)
+    assert result.exit_code == 0, result.stderr
+    return json.loads(result.stdout, parse_constant=pytest.fail)
+
+
+def test_assess_gives_the_promised_fields_and_finds_an_unused_identifier(file):
+    found = parsed(STUDIES[0], file)
+    for name in ("headline", "training"):
+        assert {"value", "low", "high", "metric", "method"} <= found[name].keys()
+    criteria = "n rank parameters r2 adjusted_r2 f_pvalue log_likelihood aic aicc bic gcv"
+    assert set(criteria.split()) <= found["criteria"].keys()
+    assert found["rows"] == {"read": 120, "used": 120} and found["estimates"]
+    assert found["headline"]["value"] == pytest.approx(te.estimate("y ~ x", DATA).value)
+    assert found["optimism"] == pytest.approx(
+        found["headline"]["value"] - found["training"]["value"]
+    )
+    assert {c["code"]: c["columns"] for c in found["cautions"]}["repeated_identifier"] == ["unit"]
+
+
+def test_compare_curve_and_audit_agree_with_python(file):
+    compared, curve, audit = (parsed(words, file) for words in STUDIES[1:])
+    wanted = te.compare(["y ~ x", "y ~ z"], DATA)
+    assert (compared["best"], compared["tied"]) == (wanted.best, wanted.tied)
+    wanted = te.curve("y ~ poly(x, {k})", DATA, over={"k": [1, 2, 3]})
+    assert curve["headline"]["value"] == pytest.approx(wanted.headline.value)
+    assert audit["p_value"] == te.audit(te.screen("y ~ x + z"), DATA).p_value
+
+
+def test_a_curve_sets_the_parameter_that_a_built_in_model_would_tune(file):
+    words = "curve FILE --target y --model knn --drop faulty --drop unit --over k=1,9"
+    found = parsed(f"{words} --effort quick", file)
+    model, over = make_pipeline(StandardScaler(), KNeighborsRegressor()), {"n_neighbors": [1, 9]}
+    wanted = te.curve(model, DATA[["y", "x", "z"]], "y", over=over, effort="quick")
+    assert [p["value"] for p in found["points"]] == pytest.approx([p.value for p in wanted.points])
+
+
+@pytest.mark.parametrize("words", STUDIES)
+def test_a_report_is_saved_but_never_over_the_input(file, words):
+    before, report = file.read_bytes(), file.with_suffix(".md")
+    assert run(f"{words} --report FILE", file).exit_code == 2
+    assert file.read_bytes() == before
+    result = run(f"{words} --report {report}", file)
+    assert result.exit_code == 0 and "120 rows" in result.stdout
+    assert "120 rows" in report.read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("assess FILE 'y ~ xx'", "Did you mean 'x'"),
+        ("assess FILE 'y ~ .'", "3o"),
+        ("assess FILE", "either a formula"),
+        ("assess FILE.gone 'y ~ x'", "data.csv.gone"),
+        ("assess FILE 'y ~ x' --select lasso", "way to select"),
+        ("assess FILE 'y ~ x' --criterion bic", "--criterion"),
+        ("assess FILE 'y ~ x' --drop x", "both dropped and used"),
+        ("compare FILE 'y ~ x'", "candidates"),
+        ("compare FILE 'y ~ x' 'z ~ x'", "one target"),
+        ("curve FILE 'y ~ x' --over k", "--over takes"),
+        ("curve FILE 'y ~ x' --over k=1..3", "write it as {k}"),
+        ("curve FILE 'y ~ poly(x, {k})' --over j=1..3", "Nothing fills {k}"),
+        ("audit FILE 'y ~ x' --shuffles 0", "shuffles"),
+        ("demo noise --seed -1", "seed"),
+    ],
+)
+def test_bad_input_exits_2(file, words, cause):
+    result = run(words, file)
+    assert result.exit_code == 2 and cause in result.stderr and not result.stdout
+    assert "Traceback" not in result.stderr
+
+
+def test_the_overfitting_demo_follows_its_seed():
+    first, second = (parsed(f"demo overfitting --seed {seed}") for seed in (0, 1))
+    assert np.diff([point["training"] for point in first["curve"]["points"]]).max() < 0
+    assert first["true_errors"] != second["true_errors"]
+
+
+def test_the_noise_demo_shows_the_flattery_and_the_truth():
+    found = parsed("demo noise")
+    assert found["report"]["training"]["value"] < 1 < found["true_error"]
+    assert found["audit"]["significant_share"] > 0.85
+
+
+def test_the_methods_demo_holds_the_formulas():
+    found = parsed("demo methods --datasets 2")["The classic methods"]
+    assert {"adjusted R²", "Cp", "GCV"} <= {each["method"] for each in found["methods"]}
