@@ -1,4 +1,8 @@
+import gzip
 import io
+import re
+import tracemalloc
+import zipfile
 from datetime import date, datetime
 from decimal import Decimal
 
@@ -87,3 +91,39 @@ def test_parquet_roles(load):
     assert frame.iloc[0].tolist() == [datetime(2020, 1, 31), "7"]
     with pytest.raises(InputError, match="'lists' holds lists"):
         load(content)
+
+
+@pytest.mark.parametrize(
+    ("cell", "asks_to_calculate", "value"),
+    [
+        ("><f>A3</f><v/>", False, "refused"),
+        ("><f>A3</f><v>0</v>", True, "refused"),
+        ("><f>A3</f><v>0</v>", False, 0),
+        (' t="str"><f>""</f><v></v>', False, -1),
+    ],
+)
+def test_a_formula_needs_its_result(load, cell, asks_to_calculate, value):
+    source = zipfile.ZipFile(io.BytesIO(workbook(data=[["x", "y"], [1, 2], [3, "=A3"]])))
+    with zipfile.ZipFile(content := io.BytesIO(), "w") as edited:
+        for name in source.namelist():
+            xml = re.sub(rb'(?<=<c r="B3").*?(?=</c>)', cell.encode(), source.read(name))
+            edited.writestr(name, xml.replace(b'Load="1"', b'Load="%d"' % asks_to_calculate))
+    assert load(content.getvalue(), columns=["x"])["x"].tolist() == [1, 3]
+    if value == "refused":
+        with pytest.raises(InputError, match="'y' has a formula in row 3"):
+            load(content.getvalue())
+    else:
+        assert load(content.getvalue())["y"].fillna(-1).tolist() == [2, value]
+
+
+def test_a_gzip_bomb_is_refused_without_being_kept(load, monkeypatch):
+    packed = gzip.compress(b"x\n" + b"1\n" * 15_000_000, 1)
+    assert len(load(gzip.compress(b"x\n" + b"1\n" * 600_000))) == 600_000
+    monkeypatch.setattr(limits, "BYTES", 25_000_000)
+    tracemalloc.start()
+    try:
+        with pytest.raises(InputError, match="once unpacked"):
+            load(packed)
+        assert tracemalloc.get_traced_memory()[1] < 20_000_000
+    finally:
+        tracemalloc.stop()

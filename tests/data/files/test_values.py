@@ -148,3 +148,25 @@ def test_day_or_month_first(column):
 def test_a_doubtful_date_is_named(column, cells):
     with pytest.raises(InputError, match="line 3"):
         column(cells, time="x")
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["31122019", "01022020"],
+        ["31122019", "1022020"],
+        ["12312019", "02012020"],
+        ["123119", "020120"],
+    ],
+)
+def test_compact_dates(column, cells):
+    assert column(cells, time="x") == [datetime(2019, 12, 31), datetime(2020, 2, 1)]
+
+
+def test_other_compact_times(column):
+    assert column(["122019", "12020"], time="x") == [datetime(2019, 12, 1), datetime(2020, 1, 1)]
+    assert column(["991231", "000201"], time="x") == [datetime(1999, 12, 31), datetime(2000, 2, 1)]
+    with pytest.raises(InputError, match=r"'01022020' in line 2.*two ways"):
+        column(["01022020", "03042020"], time="x")
+    for numbers in ([20191231, 20200201], [201012, 201101], [41950, 42050], [100000, 100001]):
+        assert column(numbers, time="x") == numbers

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import pandas as pd
 import pyarrow.compute as pc
 
-from trueerror.data.files.dates import as_dates
+from trueerror.data.files.dates import as_dates, compact_digits
 from trueerror.data.files.grid import SAMPLE, Column
 from trueerror.data.files.levels import as_levels, verbatim
 from trueerror.data.files.missing import blanked
 from trueerror.data.files.numbers import Marks, as_numbers
+from trueerror.data.files.workbook import refuse_uncalculated
 
 _DATE_LIKE = r"^\d{1,4}[-/. ]\d\d?[-/. ]\d{1,4}\b|^\d\d?[-/ ]?[A-Za-z]{3,9}[-/ ]?\d{2,4}\b"
 _MONTH_LIKE = r"^(0?[1-9]|1[0-2])\.(19|20)\d\d$"
@@ -23,6 +24,7 @@ class Reading:
     date_order: str | None
 
     def of(self, column: Column) -> pd.Series:
+        refuse_uncalculated(column)
         if column.name in self.text:
             return verbatim(column.cells)
         # Dates such as 31.01.2020 would otherwise pass for mistyped numbers.
@@ -30,8 +32,9 @@ class Reading:
         top = blanked(column.cells[:SAMPLE])
         dated = (pc.mean(pc.match_substring_regex(top, pattern)).as_py() or 0) > 0.5
         numbers = None if dated else as_numbers(column, self.marks)
-        if numbers is not None:
-            return numbers
-        if column.name == self.time:
+        if column.name != self.time:
+            return as_levels(column.cells) if numbers is None else numbers
+        if numbers is None:
             return as_dates(column, self.date_order)
-        return as_levels(column.cells)
+        compact = compact_digits(numbers)
+        return numbers if compact is None else as_dates(column, self.date_order, compact)

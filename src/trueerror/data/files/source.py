@@ -17,6 +17,7 @@ Bytes = bytes | mmap.mmap
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _BLOCK = 1 << 24
+_USUAL_PACKING = 20  # few tables shrink by more
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a\x1c-\x1e]")
 _NOT_TEXT = (
     "The file is not text in UTF-8, UTF-16 or Windows-1252, an xlsx workbook or Parquet. "
@@ -39,13 +40,25 @@ def load(path: str | Path) -> Bytes:
                     data = mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
                 else:
                     data = _drain(stream)
-        return _drain(gzip.GzipFile(fileobj=io.BytesIO(data))) if data[:2] == b"\x1f\x8b" else data
+        return _unpacked(data) if data[:2] == b"\x1f\x8b" else data
     except FileNotFoundError:
         raise InputError(f"There is no file {str(path)!r}.") from None
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(f"The gzip file {str(path)!r} is damaged or cut short.") from error
     except OSError as error:
         raise InputError(f"Cannot read {str(path)!r}: {error.strerror}.") from error
+
+
+def _unpacked(data: Bytes) -> bytes:
+    """What swells suspiciously is measured before it is kept, so that a bomb takes no memory."""
+    with gzip.GzipFile(fileobj=io.BytesIO(data)) as stream:
+        content = io.BytesIO()
+        while content.write(stream.read(1 << 20)):
+            if content.tell() > min(_USUAL_PACKING * len(data), limits.BYTES):
+                limits.check(stream.seek(limits.BYTES + 1), limits.BYTES, "bytes once unpacked")
+                stream.seek(0)
+                return _drain(stream)
+        return content.getvalue()
 
 
 def _drain(stream: io.BufferedIOBase) -> bytes:
