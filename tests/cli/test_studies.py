@@ -70,6 +70,13 @@ def test_a_curve_sets_the_parameter_that_a_built_in_model_would_tune(file):
     assert [p["value"] for p in found["points"]] == pytest.approx([p.value for p in wanted.points])
 
 
+def test_a_curve_sets_the_built_in_ridge_penalty(file):
+    words = "curve FILE --target y --model ridge --drop faulty --over alpha=1,500 --effort quick"
+    wanted = te.curve("y ~ .", DATA, over={"ridge": [1, 500]})
+    found = [point["training"] for point in parsed(words, file)["points"]]
+    assert found == pytest.approx([point.training for point in wanted.points])
+
+
 @pytest.mark.parametrize("words", STUDIES)
 def test_a_report_is_saved_but_never_over_the_input(file, words):
     before, report = file.read_bytes(), file.with_suffix(".md")

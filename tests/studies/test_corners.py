@@ -5,6 +5,8 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.api as sm
+import statsmodels.formula.api as smf
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsRegressor
@@ -71,6 +73,21 @@ def test_weighted_likelihoods_of_two_families_are_not_compared():
     models = ["amount ~ x", te.linear("amount ~ x", "gamma")]
     assert te.compare(models, table()).candidates[0].aic is not None
     assert te.compare(models, table(), weights="trials").candidates[0].aic is None
+
+
+@pytest.mark.parametrize(
+    ("target", "family", "link", "theirs"),
+    [
+        ("event", "binomial", "probit", sm.families.Binomial(sm.families.links.Probit())),
+        ("amount", "gamma", "log", sm.families.Gamma(sm.families.links.Log())),
+    ],
+)
+def test_screening_has_the_usual_p_values_under_any_link(target, family, link, theirs):
+    data, formula = table(), f"{target} ~ x + z + far"
+    fit = smf.glm(formula, data, family=theirs).fit(use_t=family == "gamma", tol=1e-12)
+    model, edge = te.linear(formula, family, link), fit.pvalues["z"]
+    assert "z" in te.fit(te.screen(model, edge * 1.0001), data).terms
+    assert "z" not in te.fit(te.screen(model, edge * 0.9999), data).terms
 
 
 def test_any_name_or_setting_reaches_json():

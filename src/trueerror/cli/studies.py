@@ -134,7 +134,8 @@ def _untuned(model: Any, name: str, values: list[Any]) -> Any:
     by_text = {f"{model} ({name} = {value})": value for value in values}
 
     def fixed(text: str) -> Estimator:
-        only = {f"{step}__values": np.array([by_text[text]])}
+        # Ridge's path is one fit to a column of targets for each value, so it needs two.
+        only = {f"{step}__values": np.repeat(by_text[text], 2 if name == "alpha" else 1)}
         return Estimator(clone(model.template).set_params(**only), text)
 
     return Template(f"{model} ({name} = {{{name}}})", fixed)

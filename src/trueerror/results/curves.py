@@ -143,10 +143,11 @@ class Curve(Result):
         values = sorted(point.value for point in self.points)
         ends = [end for p in self.points for end in (p.low, p.high) if end is not None]
         drawn = [value for each in series for value in each.y] + ends
-        typical = values[(len(values) - 1) // 2]
         if self.headline.metric == "r2":
-            floor = min(typical, 0) - 1
+            floor = min(values[-1], 0) - 1
             return (floor, 1.0) if min(drawn) < floor else None
+        tame = max(values[0], *(point.training for point in self.points))
+        typical = min(values[(len(values) - 1) // 2], tame)
         if self.headline.metric in _HIGHER_IS_BETTER or typical <= 0 or max(drawn) <= 3 * typical:
             return None
         return min(0.0, *drawn), 3 * typical

@@ -1,5 +1,7 @@
 """GLM submodels. Sweeps of the Hessian give each a start and a bound; Newton makes it exact."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from trueerror.data.arrays import Bools, Floats, Ints, blocks
@@ -107,12 +109,20 @@ class GlmSubmodels(Submodels):
         )
 
     def tests(self) -> tuple[Floats, Floats]:
+        """Wald's, from the expected information as R and statsmodels take it."""
         full, widths, likelihood = self.full, self.layout.widths, self.likelihood
-        wald = changes(full, self.layout, self.floors)[0] / np.maximum(widths, 1)
+        eta = likelihood.predictor(full.coefficients)
+        with np.errstate(all="ignore"):
+            means = likelihood.link.mean(eta)
+            curvatures = self.counts * likelihood.weights * likelihood.link.curvature(means, eta)
+            expected = likelihood.information(curvatures)
+        sides = (expected @ full.coefficients[:, :, None])[..., 0]
+        columns = self.layout.columns(full.included)
+        swept, sound = swept_on(expected, sides, np.zeros(len(full)), columns, self.floors)
+        self.sound &= sound
+        gains = changes(replace(full, swept=swept), self.layout, self.floors)[0]
+        wald = gains / np.maximum(widths, 1)
         if self.family.has_dispersion:  # the gamma family's, by Pearson's residuals
-            residuals = (
-                likelihood.y / likelihood.link.mean(likelihood.predictor(full.coefficients)) - 1
-            )
-            pearson = (self.counts * residuals**2) @ likelihood.weights
+            pearson = (self.counts * (likelihood.y / means - 1) ** 2) @ likelihood.weights
             wald /= (pearson / np.maximum(self.rows - full.rank, 1))[:, None]
         return wald, np.broadcast_to(widths, wald.shape)

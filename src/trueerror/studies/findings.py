@@ -39,13 +39,22 @@ def of_problem(problem: Problem) -> Statistics:
         dispersion = _pearson(problem) / max(len(sample) - basis.width, 1)
     back = np.eye(basis.width) if basis.back is None else basis.back
     coefficients = back @ problem.solution[0]
-    variances = dispersion * np.square(back @ problem.whitener).sum(axis=1)
+    variances = dispersion * np.vecdot(back @ _covariance(problem), back)
     return {
         "r2" if objective.is_least_squares else "deviance_explained": 1 - deviance / total,
         "f_pvalue": _overall_test(rank, spare, deviance, total),
         "terms": np.array([len(problem.design.terms)]),
         "significant": _significant(coefficients[None, 1:], variances[None, 1:], spare),
     }
+
+
+def _covariance(problem: Problem) -> Floats:
+    """Per unit of dispersion, from the expected information as R and statsmodels take it."""
+    if problem.objective.is_least_squares or problem.solution[1]:
+        return problem.whitener @ problem.whitener.T
+    link, eta = problem.objective.link, problem.eta
+    curvatures = problem.sample.mass * link.curvature(link.mean(eta), eta)
+    return np.linalg.inv(problem.likelihood.information(curvatures[None])[0])
 
 
 def _deviance(problem: Problem) -> Floats:
