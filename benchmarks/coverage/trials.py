@@ -10,6 +10,7 @@ from trueerror.studies.checks import loss_cautions
 from trueerror.studies.setup import engine_for, source_of
 
 NESTED_DATASETS = 200
+OTHER_DATASETS = 500
 
 
 def trial(world, number, rivals=True):
@@ -45,13 +46,14 @@ def trial(world, number, rivals=True):
     if world.memory:
         return found
     own |= textbook_intervals(te.CrossValidation().run(engine, [first]), first, engine.sample)
-    if not world.refitted and not world.selects:
+    if not world.refitted and not world.selects and number < OTHER_DATASETS:
         own["other"] = said(te.CrossValidation(repeats=5).run(engine, [first]), first)
     if (
         engine.fast
         and number < NESTED_DATASETS
         and world.rows * world.predictors**2 < 1e6
         and world.rows < 2000
+        and engine.sample.units >= 20
     ):
         own["nested"] = said(te.NestedInterval().run(engine, [first]), first)
     return found

@@ -66,7 +66,7 @@ WORLDS = [
         "forest",
         150,
         5,
-        lambda: RandomForestRegressor(20, max_features=2),
+        lambda: RandomForestRegressor(10, max_features=2),
         signal=curved_signal,
         refitted=True,
     ),

@@ -37,6 +37,7 @@ class Spread:
     covariance: float | None = None
     worst: float = 0.0  # the largest share
     is_serial: bool = False
+    bias: float = 0.0
 
     def plus(self, covariance: float) -> "Spread":
         covariance = max(covariance, 0.0)
@@ -76,8 +77,11 @@ def serial_spread(sample: Sample, pointwise: Pointwise) -> Spread:
         return spread
     count = max(int(0.4 * len(series) ** (2 / 3)), 2)
     variance = len(series) * np.square(dct(series, norm="ortho")[1 : count + 1]).mean()
+    # Correlated shares are worth fewer independent ones, so their sum is more skewed.
+    skewness = spread.skewness * max(variance / (spread.variance or 1), 1) ** 0.5
+    freedom = min(count, spread.freedom)
     return replace(
-        spread, variance=float(variance), freedom=min(count, spread.freedom), is_serial=True
+        spread, variance=float(variance), freedom=freedom, skewness=skewness, is_serial=True
     )
 
 
@@ -172,6 +176,16 @@ def repeats_covariance(
     )
 
 
+def training_size_bias(loss: float, spread: Spread, folds: int) -> float:
+    """How much a squared loss is raised by training on all folds but one.
+
+    The rise is the variance that the missing fold would remove from the predictions. That same
+    variance makes the covariance between the losses: 4 (K − 1) × loss / n times it.
+    """
+    rise = (spread.covariance or 0) * spread.units / (4 * (folds - 1) * loss) if loss else 0.0
+    return min(rise, spread.variance**0.5, loss / folds)
+
+
 def bounds(metric: Metric, loss: float, spread: Spread, level: float) -> tuple[float, float]:
     """An interval for a loss, on the scale that follows its skew."""
     from scipy.special import ndtri, stdtrit
@@ -188,7 +202,8 @@ def bounds(metric: Metric, loss: float, spread: Spread, level: float) -> tuple[f
     relative = error / loss
     # The log scale takes out some of the skew, and the Cornish–Fisher term the rest.
     lean = max(spread.skewness * (2 * normal**2 + 1) / 6 - normal**2 * relative / 2, 0)
-    high = loss * np.exp(min((quantile + lean) * relative, 50))
+    # Both corrections are of first order, and must not compound when one row dominates.
+    high = loss * np.exp(min(normal * relative, 50)) * (1 + (quantile + lean - normal) * relative)
     # The rule of three: a sample can miss about three rows' worth of what it saw once.
     usual = loss * (ndtri(1 - 1 / (4 * spread.units)) ** 2 - 1) / spread.units
     high -= np.log(1 - level) * max(spread.worst - usual, 0)
@@ -218,6 +233,6 @@ def with_interval(finding: Finding, metric: Metric, spread: Spread, level: float
         metric = replace(metric, signed=False)
     low, high = sorted(
         float(value_of(metric, end))
-        for end in bounds(metric, finding.pointwise.loss, spread, level)
+        for end in bounds(metric, finding.pointwise.loss - spread.bias, spread, level)
     )
     return replace(finding, interval=(low, high), covariance=spread.covariance)

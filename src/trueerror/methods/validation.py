@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import Any
 
@@ -17,6 +17,7 @@ from trueerror.methods import intervals
 from trueerror.methods.intervals import Spread
 from trueerror.methods.method import HeldOut, Method, Outcome, Pointwise, require_no_time
 from trueerror.methods.scoring import score_held_out
+from trueerror.metrics import losses
 from trueerror.metrics.metric import Metric, RowMetric
 from trueerror.models.glm import Glm
 from trueerror.models.linear_engine import problem_of
@@ -167,7 +168,10 @@ class CrossValidation(Validation):
             return None
         spread = own_spread(sample, found)
         plans = [held_out.plan for held_out in outcome.held_out]
-        return spread.plus(intervals.repeats_covariance(sample, found, plans, spread.variance))
+        spread = spread.plus(intervals.repeats_covariance(sample, found, plans, spread.variance))
+        if self.repeats == 1 or getattr(metric, "loss", None) is not losses.squared:
+            return spread
+        return replace(spread, bias=intervals.training_size_bias(found.loss, spread, self.folds))
 
 
 @dataclass(frozen=True)
