@@ -13,6 +13,7 @@ from benchmarks.coverage.world import World, linear_signal
 from benchmarks.coverage.worlds import logistic
 from tests.tables import cautions, table
 from trueerror.metrics.catalogue import METRICS
+from trueerror.models.protocol import Engine
 from trueerror.studies.setup import engine_for, source_of
 
 SLICE = [
@@ -46,8 +47,9 @@ def test_the_default_interval_covers(world, datasets):
         assert np.median(high - low) < 1.5 * 3.92 * np.std(value - truth)
 
 
-def covariance(method, data):
+def covariance(method, data, refit=False):
     engine = engine_for("y ~ .", source_of(data, None, {}))
+    engine = Engine(engine.model, engine.sample) if refit else engine
     return method.run(engine, [METRICS["mse"]]).findings["mse"]
 
 
@@ -68,9 +70,8 @@ def test_the_covariance_of_gaussian_least_squares_is_the_closed_form(rows, predi
 
 def test_shuffled_folds_measure_the_same_covariance_as_the_hat_matrix():
     data = noise(400, 40)
-    shuffled, exact = (
-        covariance(method, data) for method in (te.CrossValidation(10, 40), te.LeaveOneOut())
-    )
+    shuffled = covariance(te.CrossValidation(10, 40), data, refit=True)
+    exact = covariance(te.LeaveOneOut(), data)
     assert shuffled.covariance == pytest.approx(exact.covariance, rel=0.35)
 
 

@@ -183,7 +183,7 @@ def training_size_bias(loss: float, spread: Spread, folds: int) -> float:
     variance makes the covariance between the losses: 4 (K − 1) × loss / n times it.
     """
     rise = (spread.covariance or 0) * spread.units / (4 * (folds - 1) * loss) if loss else 0.0
-    return min(rise, spread.variance**0.5, loss / folds)
+    return min(rise, spread.variance**0.5, loss / 2)
 
 
 def bounds(metric: Metric, loss: float, spread: Spread, level: float) -> tuple[float, float]:

@@ -166,9 +166,13 @@ class CrossValidation(Validation):
             and self.folds < sample.units
         ):
             return None
-        spread = own_spread(sample, found)
-        plans = [held_out.plan for held_out in outcome.held_out]
-        spread = spread.plus(intervals.repeats_covariance(sample, found, plans, spread.variance))
+        spread, held_out = own_spread(sample, found), outcome.held_out
+        if isinstance(metric, RowMetric) and (problem := problem_of(engine)) is not None:
+            covariance = intervals.one_fit_covariance(problem, metric, held_out[0], found.scale)
+        else:
+            plans = [each.plan for each in held_out]
+            covariance = intervals.repeats_covariance(sample, found, plans, spread.variance)
+        spread = spread.plus(covariance)
         if self.repeats == 1 or getattr(metric, "loss", None) is not losses.squared:
             return spread
         return replace(spread, bias=intervals.training_size_bias(found.loss, spread, self.folds))
