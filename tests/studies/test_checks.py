@@ -44,3 +44,8 @@ def test_copies_cannot_vouch_for_each_other():
 def test_equal_rows_that_chance_explains_stay_apart():
     data = table(400).assign(y=lambda d: d.y.round())
     assert "copied_rows" not in cautions(te.estimate("y ~ g + h + trials", data))
+
+
+def test_rows_sorted_by_the_target_within_blocks_are_not_in_time_order():
+    data = table(200).sort_values(["h", "y"])[["y", "x"]]
+    assert "time_order" not in cautions(te.assess("y ~ x", data, effort="quick"))

@@ -160,7 +160,7 @@ class Dependence:
         if self.sample.target.classes:
             if np.count_nonzero(np.diff(self.sample.y)) < len(self.sample.target.classes):
                 return True
-        elif _is_monotone(self.sample.y):
+        elif _is_sorted_in_blocks(self.sample.y):
             return True
         measured = (
             c
@@ -183,6 +183,11 @@ def _time_caution(name: str, correlation: float) -> Caution:
     if name:
         return Caution("time_order", message, f"Pass time={name!r} (--time).", (name,))
     return Caution("time_order", message, "Pass time= (--time) a column that orders the rows.")
+
+
+def _is_sorted_in_blocks(values: Floats) -> bool:
+    steps = np.sign(np.diff(values))
+    return bool(abs(steps.sum()) >= 0.9 * np.count_nonzero(steps))
 
 
 def _is_monotone(values: Floats) -> bool:
