@@ -50,3 +50,8 @@ def test_json_holds_the_scores_and_their_differences(scored):
 def test_bad_input_exits_2(scored, words, cause):
     result = scored[1](words)
     assert result.exit_code == 2 and cause in result.stderr and not result.stdout
+
+
+def test_an_option_given_twice_is_refused(scored):
+    result = scored[1]("--actual y --predicted p --positive case --group site --group note")
+    assert (result.exit_code, "--group takes one value" in result.output) == (2, True)

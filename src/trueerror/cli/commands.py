@@ -3,13 +3,25 @@
 import functools
 import inspect
 import sys
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import fields, is_dataclass
 from typing import Any
 
 import typer
+from typer.core import TyperCommand
 
 from trueerror.errors import Error, InputError
+
+
+class _EachOptionOnce(TyperCommand):
+    """Keeping only the last of `--time year --time month` would answer another question."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        for given, count in Counter(self.make_parser(ctx).parse_args(list(args))[2]).items():
+            if count > 1 and not given.multiple and not getattr(given, "is_flag", False):
+                _fail(f"{given.opts[0]} takes one value, but is given {count} times.", 2)
+        return super().parse_args(ctx, args)
 
 
 def command(app: typer.Typer, name: str | None = None) -> Callable[[Callable[..., None]], None]:
@@ -43,7 +55,7 @@ def command(app: typer.Typer, name: str | None = None) -> Callable[[Callable[...
 
         vars(run)["__signature__"] = inspect.Signature(flat)
         run.__annotations__ = {parameter.name: parameter.annotation for parameter in flat}
-        app.command(name)(run)
+        app.command(name, cls=_EachOptionOnce)(run)
 
     return register
 
