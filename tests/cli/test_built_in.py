@@ -13,7 +13,8 @@ from typer.testing import CliRunner
 import trueerror as te
 from tests.models.fitting import FRAME, MIXED, THREE, TWO, WEIGHTS, X, Y
 from trueerror.cli.app import app
-from trueerror.cli.built_in import NAMES, Encoder, Neighbours, TunedRegressor, named_model
+from trueerror.cli.built_in import NAMES, named_model
+from trueerror.cli.learners import Encoder, Neighbours, TunedRegressor
 from trueerror.cli.modelling import Modelling
 from trueerror.cli.options import Sampling
 

@@ -8,8 +8,6 @@ import numpy as np
 import pandas as pd
 from sklearn import config_context, get_config, tree
 from sklearn.base import clone
-from sklearn.utils import get_tags
-from sklearn.utils.validation import has_fit_parameter
 
 from trueerror.data.arrays import Bools, Floats
 from trueerror.data.columns import Factor, as_column
@@ -17,6 +15,14 @@ from trueerror.data.sample import Sample, Source
 from trueerror.data.table import Table
 from trueerror.data.target import Output
 from trueerror.errors import Caution, InputError
+from trueerror.models.anatomy import (
+    last_step,
+    library,
+    reads_documents,
+    searches,
+    tag,
+    weight_keyword,
+)
 from trueerror.models.inner_splits import InnerSplits, is_frozen, parameters, parts
 from trueerror.models.parallel import in_worker
 from trueerror.models.protocol import Engine, Facts, Fitted, Model
@@ -54,11 +60,11 @@ class Estimator(Model):
             raise InputError(f"{type(estimator).__name__} cannot be cloned: {error}") from error
         self.name, self.inner_splits = name, InnerSplits(self.template)
         self.config = get_config()  # workers do not inherit it
-        self.selects = _searches(_last_step(self.template))
+        self.selects = searches(last_step(self.template))
         self._parts = [part for part, _ in parts(self.template)]
         # XGBoost takes only the classes 0, 1, 2… with none skipped.
-        self.numbers_classes = any(_library(part) == "xgboost" for part in self._parts)
-        self._is_pairwise = bool(_tag(self.template, "input_tags", "pairwise"))
+        self.numbers_classes = any(library(part) == "xgboost" for part in self._parts)
+        self._is_pairwise = bool(tag(self.template, "input_tags", "pairwise"))
         self._is_valid = False
         self._seeded: dict[tuple[int, bool], Any] = {}
 
@@ -81,7 +87,7 @@ class Estimator(Model):
         return replace(sample, target=replace(sample.target, output=self._output()))
 
     def _classifies(self, source: Source) -> bool:
-        kind = _tag(self.template, "estimator_type") or getattr(self.template, "_estimator_type", 0)
+        kind = tag(self.template, "estimator_type") or getattr(self.template, "_estimator_type", 0)
         if kind in ("clusterer", "outlier_detector", "density_estimator"):
             raise InputError(f"{self!r} is neither a regressor nor a classifier.")
         if kind in ("classifier", "regressor"):
@@ -91,7 +97,7 @@ class Estimator(Model):
 
     def _output(self) -> Output:
         # Until it is fitted, a stack hides that its default last step gives probabilities.
-        stacked = getattr(_last_step(self.template), "final_estimator", 0) is None
+        stacked = getattr(last_step(self.template), "final_estimator", 0) is None
         if stacked or hasattr(self.template, "predict_proba"):
             return "probability"
         by_pairs = any(getattr(p, "decision_function_shape", "") == "ovo" for p in self._parts)
@@ -113,7 +119,7 @@ class Estimator(Model):
                 return x.astype(np.float32), {"check_input": False}
         elif self._is_pairwise:
             return x[:, trained], {}
-        elif x.shape[1] == 1 and _reads_documents(self.template):
+        elif x.shape[1] == 1 and reads_documents(self.template):
             return np.asarray(x).ravel().copy(), {}
         return deepcopy(x), {}
 
@@ -133,7 +139,7 @@ class Estimator(Model):
         with config_context(**{**self.config, "skip_parameter_validation": skip}):
             estimator.fit(x, labels, **keywords)
         # A search survives a bad candidate, so its success proves nothing of its parameters.
-        self._is_valid = not any(map(_searches, self._parts))
+        self._is_valid = not any(map(searches, self._parts))
         return EstimatorFit(self, estimator, sample, present)
 
     def _fresh(self, seed: int) -> Any:
@@ -145,14 +151,14 @@ class Estimator(Model):
                 own = parameters(part)
                 if own.get("random_state", 0) is None:
                     part.random_state, unseeded = (seed + unseeded) % 2**31, unseeded + 1
-                if in_worker.get() and _library(part) in ("lightgbm", "xgboost"):
+                if in_worker.get() and library(part) in ("lightgbm", "xgboost"):
                     part.n_jobs = 1  # their threads answer to neither joblib nor its limits
             self._seeded[key] = estimator
         return deepcopy(self._seeded[key])
 
     def _weight_keyword(self) -> str:
-        routed = self.config["enable_metadata_routing"] and _library(self.template) == "sklearn"
-        return "sample_weight" if routed else _weight_keyword(self.template)
+        routed = self.config["enable_metadata_routing"] and library(self.template) == "sklearn"
+        return "sample_weight" if routed else weight_keyword(self.template)
 
     def engine(self, sample: Sample) -> Engine:
         if sample.weights is not None:
@@ -178,7 +184,7 @@ class EstimatorFit(Fitted):
         self.events = ("missing_class",) * (
             present is not None and len(present) < len(sample.target.classes)
         )
-        chosen = getattr(_last_step(estimator), "best_params_", {})
+        chosen = getattr(last_step(estimator), "best_params_", {})
         self.kept = [f"{name}={value}" for name, value in chosen.items()]
 
     def __repr__(self) -> str:
@@ -229,54 +235,3 @@ class EstimatorFit(Fitted):
         if not self._model.numbers_classes:
             return labels
         return np.asarray(self._target.classes)[self._present[labels].astype(int)]
-
-
-def _library(part: Any) -> str:
-    return type(part).__module__.partition(".")[0]
-
-
-def _last_step(estimator: Any) -> Any:
-    return _last_step(estimator.steps[-1][1]) if _is_pipeline(estimator) else estimator
-
-
-def _is_pipeline(estimator: Any) -> bool:
-    return hasattr(type(estimator), "named_steps")
-
-
-def _searches(part: Any) -> bool:
-    return hasattr(part, "param_grid") or hasattr(part, "param_distributions")
-
-
-def _tag(estimator: Any, *path: str) -> Any:
-    try:
-        found = get_tags(estimator) if hasattr(estimator, "__sklearn_tags__") else None
-    except AttributeError:  # a pipeline with a step that has no tags
-        return None
-    for name in path:
-        found = getattr(found, name, None)
-    return found
-
-
-def _reads_documents(estimator: Any) -> bool:
-    """A text vectoriser takes a list, and would read a table as the names of its columns."""
-    if _is_pipeline(estimator) or _searches(estimator):
-        first = estimator.estimator if _searches(estimator) else estimator.steps[0][1]
-        return _reads_documents(first)
-    return hasattr(estimator, "build_analyzer")
-
-
-def _weight_keyword(estimator: Any) -> str:
-    """Weights go to a pipeline's last step, and through a wrapper to its estimators."""
-    if _is_pipeline(estimator):
-        name, last = estimator.steps[-1]
-        return f"{name}__{_weight_keyword(last)}"
-    if has_fit_parameter(estimator, "sample_weight") or hasattr(
-        type(estimator), "named_estimators"
-    ):
-        return "sample_weight"
-    for inner in ("estimator", "regressor"):
-        if getattr(estimator, inner, None) is not None:
-            return _weight_keyword(getattr(estimator, inner))
-    raise InputError(
-        f"{type(estimator).__name__} takes no weights in its fit, so they cannot be used."
-    )
