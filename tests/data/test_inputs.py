@@ -8,9 +8,12 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from scipy import sparse
+from sklearn.dummy import DummyClassifier
+from sklearn.linear_model import LinearRegression, Ridge
 
 import trueerror as te
 from tests.tables import cautions, loo, table, wide_table
+from trueerror.data import limits
 
 DATA = table()
 GAPPY = DATA.assign(
@@ -81,7 +84,7 @@ def test_dates_are_days():
         (("no", "Yes"), None),
         (("z", "true"), None),
         ((-1, 1), None),
-        ((2, 1), None),
+        ((1, 2), None),
         (("control", "case"), "case"),
         ((1, 0), "0"),
     ],
@@ -131,6 +134,11 @@ BAD = {
     "'y' is among its own predictors": ("log(y^2) ~ x + x:y", DATA, {}),
     "'z' is among its own predictors": ("z ~ x + offset(z)", DATA, {}),
     "own predictors, as 'y'": (te.linear(), DATA[["x", "y"]], {"target": DATA.y}),
+    "own predictors, as 'x1'": (Ridge(), DATA[["x", "y"]].to_numpy(), {"target": DATA.y}),
+    "own predictors, as 'x0'": (Ridge(), sparse.csr_array(DATA[["y"]]), {"target": DATA.y}),
+    "own predictors, as 'h'": (DummyClassifier(), DATA[["x", "h"]], {"target": DATA.h}),
+    "none has a value of 'z'": ("y ~ . + z", GAPPY.assign(z=np.nan), {}),
+    "Name one column": ("y ~ x", DATA, {"time": ["x", "z"]}),
     "already names its target": ("y ~ x", DATA, {"target": "z"}),
     "Name the target": (te.linear(), DATA, {}),
     "59 values for 60 rows": (te.linear(), DATA[["x"]], {"target": DATA.y.to_numpy()[1:]}),
@@ -173,3 +181,25 @@ def test_degenerate_data_give_no_nan(model, data):
     ends = [end for each in report.estimates for end in (each.value, each.low, each.high)]
     assert np.isfinite([end for end in ends if end is not None]).all()
     assert "NaN" not in json.dumps(report.criteria.to_dict())
+
+
+def test_the_dot_leaves_out_an_empty_column():
+    found = te.estimate("y ~ .", DATA[["x", "y"]].assign(note=np.nan))
+    assert found.value == te.estimate("y ~ x", DATA).value
+    assert [c.columns for c in found.cautions if c.code == "empty_columns"] == [("note",)]
+
+
+def test_too_many_columns_to_solve_for(monkeypatch):
+    few, model = DATA[["x", "z", "w", "amount", "y"]], te.linear("y ~ .", ridge=1)
+    wanted = te.estimate(model, few[:3]).value, te.estimate("y ~ .", few).value
+    monkeypatch.setattr(limits, "GRAM_COLUMNS", 3)
+    for refused, rows in ("y ~ .", few), (model, few), (te.stepwise("y ~ .", "forward"), few[:3]):
+        with pytest.raises(te.InputError, match="to solve for is 4"):
+            te.fit(refused, rows)
+    refitted = te.estimate(LinearRegression(), few, "y", method=te.LeaveOneOut())
+    assert (te.estimate(model, few[:3]).value, refitted.value) == pytest.approx(wanted)
+
+
+def test_too_many_classes():
+    with pytest.raises(te.InputError, match="classes of 'y' is 5,001"):
+        te.fit(DummyClassifier(), np.zeros(10_002), np.arange(10_002) // 2)

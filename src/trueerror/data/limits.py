@@ -10,12 +10,19 @@ DEGREE = 50
 SPLINE_COLUMNS = 200
 LEVELS = 5_000
 COLUMNS = 20_000
+GRAM_COLUMNS = 8_000  # a Gram matrix of this size takes 0.5 GB, and a study holds a dozen
 DESIGN_BYTES = 8 * 2**30
 CANDIDATES = 1_000
 REPEATS = 1_000
 RESAMPLES = 1_000_000
 
 
-def refuse_beyond(limit: int, size: float, what: str) -> None:
+def refuse_beyond(limit: int, size: float, what: str, remedy: str = "") -> None:
     if size > limit:
-        raise InputError(f"{what} is {size:,.0f}, which is past the limit of {limit:,}.")
+        message = f"{what} is {size:,.0f}, which is past the limit of {limit:,}. {remedy}"
+        raise InputError(message.strip())
+
+
+def require_solvable(columns: int) -> None:
+    remedy = "Use fewer terms, or an estimator that needs no matrix of columns by columns."
+    refuse_beyond(GRAM_COLUMNS, columns, "The number of columns to solve for", remedy)

@@ -57,6 +57,10 @@ class Source:
         if self._weights is not None and (absent := keep & (self._weights == 0)).any():
             cautions.append(dropped("zero_weights", absent, "a weight of zero"))
             keep &= ~absent
+        if empty := [name for name, rows in gaps.items() if rows.all()]:
+            raise InputError(
+                f"Too few rows: 0 can be used, as none has a value of {listing(empty)}."
+            )
         if keep.sum() < 2:
             reasons = " ".join(caution.message for caution in cautions)
             raise InputError(f"Too few rows: {keep.sum()} can be used. {reasons}".strip())

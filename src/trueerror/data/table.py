@@ -93,7 +93,11 @@ class Table:
             self._require_same_order(source.index, role)
         values = source if isinstance(source, pd.Series) else as_vector(source, role)
         if len(values) != self.length:
-            raise InputError(f"The {role} has {len(values):,} values for {self.length:,} rows.")
+            names = len(values) < 10 and all(isinstance(v, str) and v in self for v in values)
+            raise InputError(
+                f"The {role} has {len(values):,} values for {self.length:,} rows."
+                + " Name one column, not a list: combine several into one first." * names
+            )
         return values
 
     def _require_same_order(self, index: pd.Index, role: str) -> None:

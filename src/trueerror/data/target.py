@@ -5,8 +5,9 @@ from typing import Any, Literal
 
 import numpy as np
 
+from trueerror.data import limits
 from trueerror.data.arrays import Floats
-from trueerror.data.columns import Factor
+from trueerror.data.columns import Factor, as_column, refuse_mistyped
 from trueerror.errors import InputError, listing, unknown
 
 Output = Literal["number", "probability", "score", "label"]
@@ -90,6 +91,25 @@ def encode_classes(name: str, values: Any, positive: Any) -> tuple[Floats, tuple
             raise unknown(f"label in {name!r} called", positive, classes)
         event = matches.index(True)
     return (factor.codes == event).astype(float), (classes[1 - event], classes[event])
+
+
+def require_few_classes(name: str, values: Any, classes: int) -> None:
+    rows = len(values)
+    if classes > max(rows / 2, 20):
+        if isinstance(column := as_column(values), Factor):
+            refuse_mistyped(name, column)
+        raise InputError(
+            f"The target {name!r} has {classes:,} classes in {rows:,} rows. "
+            "Use a regressor for numbers, or score them with kind='number'."
+        )
+    limits.refuse_beyond(limits.LEVELS, classes, f"The number of classes of {name!r}")
+    limits.refuse_beyond(limits.DESIGN_BYTES, 8 * rows * classes, "The predictions' size in bytes")
+
+
+def refuse_own_target(columns: list[str]) -> None:
+    """`columns` are the predictors that equal a target passed as an array."""
+    if columns:
+        raise InputError(f"The target is among its own predictors, as {listing(columns)}.")
 
 
 def _same_label(label: Any, typed: Any) -> bool:

@@ -7,6 +7,7 @@ import numpy as np
 from trueerror.data.arrays import Floats
 from trueerror.data.sample import Sample
 from trueerror.errors import Caution
+from trueerror.metrics.families import FAMILIES
 from trueerror.models.linear_engine import final_problem
 from trueerror.models.linear_fit import Problem
 from trueerror.models.protocol import Engine
@@ -72,7 +73,7 @@ def _from_likelihood(problem: Problem, means: Floats | None) -> dict[str, Any]:
 
 def _why_no_likelihood(sample: Sample) -> str:
     counts = sample.y * sample.mass if sample.target.family == "binomial" else sample.y
-    if sample.target.family in ("binomial", "poisson") and not sample.target.classes:
+    if not FAMILIES[sample.target.family].has_dispersion and not sample.target.classes:
         return "" if np.allclose(counts, counts.round(), 0, 1e-3) else "the counts are not whole"
     return ""
 

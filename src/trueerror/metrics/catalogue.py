@@ -90,7 +90,7 @@ def metrics_for(target: Target, wanted: list[MetricLike]) -> list[Metric]:
     if not wanted:
         names = _DEFAULTS[target.output]
         wanted = [name for name in names if not (target.multiclass and name in _FOR_TWO_CLASSES)]
-        wanted += ["deviance"] * (target.family in ("poisson", "gamma"))
+        wanted += ["deviance"] * (target.family not in ("gaussian", "binomial"))
     metrics = [find_metric(metric) for metric in wanted]
     for metric in metrics:
         if target.output not in metric.outputs:

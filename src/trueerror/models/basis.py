@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from trueerror.data import limits
 from trueerror.data.arrays import Bools, Floats, Rows, blocks
 from trueerror.data.matrix import Matrix
 
@@ -97,6 +98,7 @@ class Basis:
 
     @cached_property
     def gram(self) -> Floats:
+        limits.require_solvable(self.matrix.width)
         parts = [slice(None)] if self.is_sparse else self.slices()
         return self.finished(np.asarray(sum(gram_of(self.for_products(rows)) for rows in parts)))
 
@@ -144,13 +146,13 @@ class Basis:
         """This basis if it is safe, or else orthonormal columns that span the same space."""
         if self.is_well_conditioned:
             return self
-        triangle = np.empty((0, self.width))
+        sizes, triangle = self.magnitudes, np.empty((0, self.width))
         for rows in self.slices():
             stacked = np.vstack([triangle, self.weighted(rows)[:, :-1]])
             triangle = np.asarray(np.linalg.qr(stacked, mode="r"))
-        back, null, redundant = _orthonormalised(triangle / self.magnitudes)
-        derived = self.derived(back / self.magnitudes[:, None])
-        derived.null, derived.redundant = null / self.magnitudes[:, None], redundant
+        back, null, redundant = _orthonormalised(triangle / sizes)
+        derived = self.derived(back / sizes[:, None])
+        derived.null, derived.redundant = null / sizes[:, None], redundant
         return derived
 
     def rotated(self, scales: Floats, penalty: float) -> "Basis":

@@ -15,9 +15,9 @@ from trueerror.data.formulas.predictors import Predictors, columns_of, total_off
 from trueerror.data.sample import Sample, Source
 from trueerror.data.settings import require_choice
 from trueerror.data.table import is_name
-from trueerror.data.target import Target, encode_classes
-from trueerror.errors import InputError, listing
-from trueerror.models.families import FAMILIES
+from trueerror.data.target import Target, encode_classes, refuse_own_target
+from trueerror.errors import Caution, InputError, listing
+from trueerror.metrics.families import FAMILIES
 from trueerror.models.glm import Glm
 from trueerror.models.least_squares import LeastSquares
 from trueerror.models.linear_engine import LinearEngine
@@ -78,9 +78,12 @@ class Linear(Model):
         return replace(self, objective=replace(self.objective, ridge=_penalty(ridge)))
 
     def prepare(self, source: Source) -> Sample:
+        return self._prepare(source, [])
+
+    def _prepare(self, source: Source, empty: list[str]) -> Sample:
         response = self._response(source)
         told = () if response is None else response.columns
-        intercept, terms = self.formula.expand(source.predictors(*told))
+        intercept, terms = self.formula.expand(source.predictors(*told, *empty))
         offsets = (*self.formula.offsets, *self.offsets)
         if told and set(told) <= set(columns_of(terms, offsets)):
             raise InputError(f"The target {listing(told)} is among its own predictors.")
@@ -91,6 +94,9 @@ class Linear(Model):
         columns = Columns.read(source.table, columns_of(terms, offsets))
         _refuse_mistyped(columns, terms)
         gaps = columns.gaps()
+        named = {*self.formula.columns, *columns_of((), offsets)}
+        if unwanted := [name for name, rows in gaps.items() if rows.all() and name not in named]:
+            return self._prepare(source, unwanted)  # or `.` would cost every row
         if response is None or response.tree is None:
             name, values = replace(
                 source, target=told[0] if told else source.target
@@ -105,8 +111,11 @@ class Linear(Model):
         if not source.is_whole(ids):
             columns = columns.take(ids)
         y, target = self._target(name, values, ids, source.settings.positive)
-        if not told and (same := columns.holding(y)):
-            raise InputError(f"The target is among its own predictors, as {listing(same)}.")
+        if not told:
+            refuse_own_target(columns.holding(y))
+        if empty:
+            message = f"Left out {listing(empty)}, with no value in any row."
+            cautions.append(Caution("empty_columns", message, columns=tuple(empty)))
         sample = source.sample(
             Predictors(columns, intercept, terms, offsets), y, target, ids, cautions
         )

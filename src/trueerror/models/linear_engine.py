@@ -30,9 +30,8 @@ class LinearEngine(Engine):
         """Whether the model is exactly `problem`, with nothing chosen and no fault of its own."""
         return not self.model.selects and (self.is_own or self.fast)
 
-    @cached_property
-    def fitted(self) -> Fitted:
-        return LinearFit(self.problem) if self.is_own else super().fitted
+    def fit_all(self) -> Fitted:
+        return LinearFit(self.problem) if self.is_own else super().fit_all()
 
     @cached_property
     def training(self) -> Floats:

@@ -13,8 +13,8 @@ from trueerror.data.formulas.predictors import columns_of, total_offset
 from trueerror.data.sample import Sample
 from trueerror.data.table import Table
 from trueerror.errors import InputError
+from trueerror.metrics.families import Family, Link
 from trueerror.models.basis import Basis, condition
-from trueerror.models.families import Family, Link
 from trueerror.models.newton import Likelihood
 from trueerror.models.protocol import Facts, Fitted
 

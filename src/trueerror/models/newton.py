@@ -7,7 +7,7 @@ import numpy as np
 
 from trueerror.data.arrays import BATCH_CELLS, Bools, Floats, blocks
 from trueerror.errors import FitError
-from trueerror.models.families import Link
+from trueerror.metrics.families import Link
 from trueerror.models.grams import pair_products, weighted_grams
 
 _STEPS = 100

@@ -12,6 +12,7 @@ import numpy as np
 
 from trueerror.data.arrays import Bools, Floats, Ints
 from trueerror.data.sample import Sample, Source
+from trueerror.data.target import Target
 from trueerror.errors import Error, FitError, InputError
 from trueerror.models.parallel import Parcel, run_all
 from trueerror.splits.plans import Plan, Resamples
@@ -39,8 +40,10 @@ class Facts:
 
 
 class Fitted(ABC):
-    """A model fitted to one set of rows."""
+    """A model fitted to one set of rows. An engine's own fit has an `origin`: the input that it
+    learned from, and what it predicts."""
 
+    origin: tuple[Source, Target] | None = None
     events: tuple[str, ...] = ()
     kept: Sequence[str] = ()
 
@@ -84,6 +87,11 @@ class Engine:
 
     @cached_property
     def fitted(self) -> Fitted:
+        fitted = self.fit_all()
+        fitted.origin = self.sample.source, self.sample.target
+        return fitted
+
+    def fit_all(self) -> Fitted:
         return attempt(lambda: self.model.fit(self.sample))
 
     @cached_property

@@ -14,6 +14,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 
+from trueerror.data import limits
 from trueerror.data.arrays import Bools, Floats, Ints
 from trueerror.data.columns import Columns
 from trueerror.data.formulas.expression import column
@@ -21,7 +22,7 @@ from trueerror.data.formulas.predictors import Predictors
 from trueerror.data.sample import Sample
 from trueerror.data.table import Table
 from trueerror.errors import InputError
-from trueerror.models.families import FAMILIES
+from trueerror.metrics.families import FAMILIES
 from trueerror.models.glm import Glm
 from trueerror.models.grams import LEAST_SHARE
 from trueerror.models.least_squares import LeastSquares
@@ -118,6 +119,9 @@ def recognised_engine(model: Model, estimator: Any, sample: Sample) -> Engine | 
         scaled and (not last.fit_intercept or (ridge and sample.weights is not None))
     ):
         return None
+    by_rows = ridge and len(sample) <= limits.GRAM_COLUMNS
+    if columns.numbers.width > (limits.COLUMNS if by_rows else limits.GRAM_COLUMNS):
+        return None  # these limits are of our algebra, not of the estimator
     family = FAMILIES["binomial" if logistic else "gaussian"]
     sample = replace(sample, target=replace(sample.target, labelled=False))
     terms = tuple((column(name),) for name in columns.names)

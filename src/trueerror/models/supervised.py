@@ -8,8 +8,11 @@ import pandas as pd
 from trueerror.data.arrays import Floats, Ints
 from trueerror.data.columns import Factor, as_column, missing, refuse_mistyped
 from trueerror.data.sample import Sample, Source, take_rows
-from trueerror.data.target import Target, encode_classes
+from trueerror.data.table import Table, is_name
+from trueerror.data.target import Target, encode_classes, refuse_own_target, require_few_classes
 from trueerror.errors import FitError, InputError, listing
+
+_TOP_ROWS = 16
 
 
 def read_sample(source: Source, x: Any, classifies: bool) -> Sample:
@@ -18,13 +21,11 @@ def read_sample(source: Source, x: Any, classifies: bool) -> Sample:
     ids, cautions = source.usable({name: missing(as_column(values))})
     if not source.is_whole(ids):
         x, values = take_rows(x, ids), values.take(ids)
+    if not is_name(source.target):
+        refuse_own_target(_holding(x, values))
     if classifies:
         y, classes = encode_classes(name, values, source.settings.positive)
-        if len(classes) > max(len(y) / 2, 20):
-            raise InputError(
-                f"The target {name!r} has {len(classes):,} classes in {len(y):,} rows. "
-                "Use a regressor for numbers."
-            )
+        require_few_classes(name, values, len(classes))
         target = Target(name, "label", classes=classes, labelled=True)
         return source.sample(x, y, target, ids, cautions)
     numbers = as_column(values)
@@ -35,6 +36,26 @@ def read_sample(source: Source, x: Any, classifies: bool) -> Sample:
     if source.settings.positive is not None:
         raise InputError("positive names the event of a target with two classes.")
     return source.sample(x, numbers, Target(name), ids, cautions)
+
+
+def _holding(x: Any, values: Any) -> list[str]:
+    """The columns of `x` that equal these values. The top rows rule out nearly all."""
+    table, y = Table(x), np.asarray(values)
+    top = take_rows(x, np.arange(min(len(y), _TOP_ROWS)))
+    top = top.toarray() if table.is_sparse else np.asarray(top)
+
+    def is_target(cells: Any) -> bool:
+        mine, theirs = (
+            pd.Series(each, dtype=object) for each in (np.asarray(cells), y[: len(cells)])
+        )
+        return mine.equals(theirs)
+
+    if top.dtype.kind in "fiub" and y.dtype.kind in "fiub":
+        alike = (top == y[: len(top), None]).all(axis=0)
+    else:
+        alike = np.array([is_target(cells) for cells in top.T], dtype=bool)
+    names = (table.names[position] for position in np.flatnonzero(alike))
+    return [name for name in names if is_target(table.column(name))]
 
 
 def label_codes(target: Target, labels: Any) -> Ints:

@@ -143,8 +143,7 @@ class TunedRidge(Engine):
         self._fit = partial(search.fit, model)
         self._dense = replace(sample, x=np.ascontiguousarray(x[:]))
 
-    @cached_property
-    def fitted(self) -> Fitted:
+    def fit_all(self) -> Fitted:
         return _Deferred(attempt(lambda: self._fit(self._dense)), self.model, self.sample)
 
     @property

@@ -21,7 +21,6 @@ from trueerror.methods.validation import Training
 from trueerror.metrics.metric import Metric
 from trueerror.models.adapt import as_model
 from trueerror.models.function import Function
-from trueerror.models.linear_fit import Problem
 from trueerror.models.protocol import Engine, Facts, Fitted, attempt
 from trueerror.results.scores import Scores
 from trueerror.sealing import keys
@@ -125,9 +124,8 @@ class Request:
 
     def fitted(self, model: Any) -> Entrant:
         """Asks a fitted model, as it is, to predict the sealed rows."""
-        origin = _origin(model) if isinstance(model, Fitted) else None
-        if origin is not None:
-            return self._own_fit(model, *origin)
+        if isinstance(model, Fitted) and model.origin is not None:
+            return self._own_fit(model, *model.origin)
         source = replace(self.source(self.contents.used), target=self._required_target)
         names = getattr(model, "feature_names_in_", None)
         sealed = Table(self.contents.native(self.contents.sealed))
@@ -240,17 +238,6 @@ def _require_complete(columns: dict[str, Any], rows: int) -> None:
             raise InputError(
                 f"{name!r} has no value for {count:,} of the sealed rows. No look was spent."
             )
-
-
-def _origin(fit: Fitted) -> tuple[Source, Target] | None:
-    """What a result of `fit` was fitted to. Never an inner fit's, whose scale may differ."""
-    held = list(vars(fit).values())
-    for owner in held:
-        sample = owner.sample if isinstance(owner, Engine | Problem) else owner
-        if isinstance(sample, Sample):
-            return sample.source, sample.target
-    sources, targets = ([v for v in held if isinstance(v, kind)] for kind in (Source, Target))
-    return (sources[0], targets[0]) if sources and targets else None  # type: ignore[return-value]
 
 
 def _straddling(sample: Sample, train: Ints, test: Ints) -> list[Caution]:

@@ -12,10 +12,10 @@ from trueerror.data.columns import Factor, as_column, missing, refuse_mistyped, 
 from trueerror.data.sample import Sample, Source
 from trueerror.data.settings import require_choice
 from trueerror.data.table import Table, as_vector
-from trueerror.data.target import Output, Target, encode_classes, says_event
+from trueerror.data.target import Output, Target, encode_classes, require_few_classes, says_event
 from trueerror.errors import InputError, listing
+from trueerror.metrics.families import FAMILIES
 from trueerror.metrics.metric import Metric
-from trueerror.models.families import FAMILIES
 
 _SUM_SLACK = 0.02  # probabilities are often rounded to two decimals
 
@@ -115,10 +115,7 @@ class _Reader:
                 self.notes.append("If these whole numbers are classes, pass kind='label' (--kind).")
             return self._numbers(columns, "binomial" if kind == "probability" else family)
         y, classes = encode_classes(self.name, self.actual, self.positive)
-        if len(classes) > max(len(y) / 2, 20):
-            if isinstance(self.values, Factor):
-                refuse_mistyped(self.name, self.values)
-            raise InputError(f"{self.name!r} has {len(classes):,} classes in {len(y):,} rows.")
+        require_few_classes(self.name, self.actual, len(classes))
         if len(classes) < 2:
             raise InputError(f"{self.name!r} is constant ({classes[0]}), so it can score nothing.")
         if (matrix := self._by_class(columns, classes, kind)) is not None:
@@ -136,7 +133,7 @@ class _Reader:
         self, columns: Mapping[str, Any], kind: str | None, family: str, metrics: Sequence[Metric]
     ) -> bool:
         y = self.values
-        if kind == "number" or family in ("poisson", "gamma"):
+        if kind == "number" or family not in ("gaussian", "binomial"):
             return False
         if isinstance(y, Factor) or self.positive is not None or kind in ("label", "score"):
             return True

@@ -11,7 +11,8 @@ from trueerror.methods.intervals import Spread
 from trueerror.methods.method import Finding, HeldOut, Pointwise, value_of
 from trueerror.methods.scoring import score_held_out
 from trueerror.methods.validation import own_spread
-from trueerror.metrics.losses import LEAST_PROBABILITY, misclassified
+from trueerror.metrics.families import LEAST_PROBABILITY
+from trueerror.metrics.losses import misclassified
 from trueerror.metrics.metric import Metric, RowMetric, SetMetric
 from trueerror.results.scores import Difference
 

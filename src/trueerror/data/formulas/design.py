@@ -104,6 +104,8 @@ class Design:
         self.codings = list(self._codings())
         widths = [prod(part.width - reduced for part, reduced in term) for term in self.codings]
         limits.refuse_beyond(limits.COLUMNS, sum(widths), "The number of design columns")
+        if len(columns) > limits.GRAM_COLUMNS:  # with fewer rows, ridge can solve by rows instead
+            limits.require_solvable(sum(widths))
         self.spans = [slice(*ends) for ends in pairwise(np.cumsum([0, *widths]).tolist())]
         self.width = sum(widths)
         self.matrix = self._built(columns, values, ids)
