@@ -23,8 +23,6 @@ from trueerror.models.function import Function
 if TYPE_CHECKING:
     from trueerror.cli.modelling import Modelling
 
-__all__ = ["NAMES", "TunedClassifier", "TunedRegressor", "named_model"]
-
 NAMES = ("linear", "ridge", "lasso", "tree", "forest", "boosting", "knn")
 _LINEAR_OPTIONS = ("select", "criterion", "offset", "ridge", "link")
 

@@ -125,7 +125,9 @@ class _Tuned(BaseEstimator):  # type: ignore[misc]
     def _path(self, x: Floats, y: Any, weights: Floats, new: Floats) -> Iterator[Floats]:
         if self.parameter == "alpha":  # Ridge takes a penalty for each column of targets
             targets = np.tile(y[:, None], len(self.values))
-            return iter(self._fitted(self.values, x, targets, weights).predict(new).T)
+            return iter(
+                self._fitted(self.values, x, targets, weights).predict(new).reshape(len(new), -1).T
+            )
         if self.parameter != "max_iter":
             return (getattr(self._fitted(v, x, y, weights), self.method)(new) for v in self.values)
         stages = getattr(self._fitted(max(self.values), x, y, weights), f"staged_{self.method}")

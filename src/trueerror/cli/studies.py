@@ -122,7 +122,7 @@ def _untuned(model: Any, name: str, values: list[Any]) -> Any:
     from sklearn.base import clone
     from sklearn.pipeline import Pipeline
 
-    from trueerror.cli.built_in import TunedClassifier, TunedRegressor
+    from trueerror.cli.learners import TunedClassifier, TunedRegressor
     from trueerror.models.estimator import Estimator
     from trueerror.models.template import Template
 
@@ -134,8 +134,7 @@ def _untuned(model: Any, name: str, values: list[Any]) -> Any:
     by_text = {f"{model} ({name} = {value})": value for value in values}
 
     def fixed(text: str) -> Estimator:
-        # Ridge's path is one fit to a column of targets for each value, so it needs two.
-        only = {f"{step}__values": np.repeat(by_text[text], 2 if name == "alpha" else 1)}
+        only = {f"{step}__values": np.array([by_text[text]])}
         return Estimator(clone(model.template).set_params(**only), text)
 
     return Template(f"{model} ({name} = {{{name}}})", fixed)

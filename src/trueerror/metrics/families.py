@@ -30,7 +30,11 @@ class Link:
 
 @dataclass(frozen=True)
 class Family:
-    """The first link is the default. `log_likelihood(y, means, weights)` follows R's logLik."""
+    """The first link is the default. `log_likelihood(y, means, weights)` follows R's logLik.
+
+    A family with a dispersion has `profile(deviance, rows, total weight)`: −2 log-likelihood up to
+    a constant, with the dispersion estimated. In the others the deviance itself is that.
+    """
 
     name: str
     links: tuple[Link, ...]
@@ -38,7 +42,11 @@ class Family:
     log_likelihood: Callable[[Floats, Floats, Floats], float]
     allows: Callable[[Floats], Bools]
     domain: str
-    has_dispersion: bool
+    profile: Callable[[Floats, Floats, Floats], Floats] | None = None
+
+    @property
+    def has_dispersion(self) -> bool:
+        return self.profile is not None
 
     def link(self, name: str | None) -> Link:
         by_name = {link.name: link for link in self.links}
@@ -142,6 +150,11 @@ def _gamma_likelihood(y: Floats, means: Floats, weights: Floats) -> float:
     return float(weights @ (shape * np.log(scaled) - scaled - np.log(y) - _log_gamma(shape)))
 
 
+def _gamma_profile(deviance: Floats, rows: Floats, weight: Floats) -> Floats:
+    shape = weight / np.clip(deviance, 1e-6, 1e100)
+    return 2 * weight * (_log_gamma(shape) + shape - shape * np.log(shape))
+
+
 _IDENTITY = Link(
     "identity",
     of_mean=lambda mean: mean,
@@ -196,12 +209,13 @@ FAMILIES = {
     family.name: family
     for family in (
         Family("gaussian", (_IDENTITY,), lambda y, means: np.square(y - means),
-               _gaussian_likelihood, np.isfinite, "numbers", True),
+               _gaussian_likelihood, np.isfinite, "numbers",
+               lambda deviance, rows, weight: rows * np.log(deviance)),
         Family("binomial", (_LOGIT, _PROBIT), _binomial_deviance, _binomial_likelihood,
-               lambda y: (y >= 0) & (y <= 1), "two classes, or proportions", False),
+               lambda y: (y >= 0) & (y <= 1), "two classes, or proportions"),
         Family("poisson", (_POISSON_LOG,), _poisson_deviance, _poisson_likelihood,
-               lambda y: y >= 0, "counts or rates of zero or more", False),
+               lambda y: y >= 0, "counts or rates of zero or more"),
         Family("gamma", (_GAMMA_LOG, _GAMMA_INVERSE), _gamma_deviance, _gamma_likelihood,
-               lambda y: y > 0, "numbers above zero", True),
+               lambda y: y > 0, "numbers above zero", _gamma_profile),
     )
 }  # fmt: skip

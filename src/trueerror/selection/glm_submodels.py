@@ -5,9 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from trueerror.data.arrays import Bools, Floats, Ints, blocks
-from trueerror.data.target import Target
-from trueerror.metrics.losses import deviance
-from trueerror.models.families import Family
+from trueerror.metrics.families import Family
 from trueerror.models.grams import pair_products
 from trueerror.models.newton import Likelihood
 from trueerror.selection.submodels import Fits, Layout, Submodels, flipped
@@ -41,9 +39,8 @@ class GlmSubmodels(Submodels):
             share * (likelihood.weights * link.curvature(y, eta)) @ likelihood.columns**2 + 1e-300
         )
         self.cells = len(y)
-        target = Target("", "probability" if family.name == "binomial" else "number", family.name)
         # A cost differs from half the deviance only by a term in y.
-        self._saturated = link.cost(y, eta) - deviance(target, y, link.mean(eta)) / 2
+        self._saturated = link.cost(y, eta) - family.deviances(y, link.mean(eta)) / 2
 
     def start(self, included: bool) -> Fits:
         origin = np.arange(len(self.counts))

@@ -18,8 +18,6 @@ _TIE = 1e-9
 def scores(criterion: str, models: Submodels, origin: Ints, deviance: Floats, rank: Any) -> Floats:
     """A criterion up to a constant, on the scale of AIC; lower is better. It rises with both the
     deviance and the rank, so bounds on those bound it."""
-    from scipy.special import gammaln
-
     each = origin.reshape(-1, *[1] * (deviance.ndim - 1))
     rows, family = models.rows[each], models.family
     if criterion == "adjusted_r2":
@@ -27,12 +25,7 @@ def scores(criterion: str, models: Submodels, origin: Ints, deviance: Floats, ra
     if criterion == "cp":
         variances = models.full.deviance / np.maximum(models.rows - models.full.rank, 1)
         return deviance / variances[each] + 2 * rank
-    misfit = deviance
-    if family.name == "gaussian":
-        misfit = rows * np.log(deviance)
-    elif family.name == "gamma":
-        shape = models.mass[each] / np.clip(deviance, 1e-6, 1e100)
-        misfit = 2 * models.mass[each] * (gammaln(shape) + shape - shape * np.log(shape))
+    misfit = family.profile(deviance, rows, models.mass[each]) if family.profile else deviance
     return information(criterion, misfit, rank + family.has_dispersion, rows)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from trueerror.data.arrays import Bools, Floats, Ints
 from trueerror.data.formulas.design import Design
-from trueerror.models.families import Family
+from trueerror.metrics.families import Family
 
 
 class Layout:

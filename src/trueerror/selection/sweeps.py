@@ -7,7 +7,7 @@ coefficients in the last column, and the residual sum of squares in the corner.
 import numpy as np
 
 from trueerror.data.arrays import Bools, Floats, Ints
-from trueerror.models.families import FAMILIES
+from trueerror.metrics.families import FAMILIES
 from trueerror.selection.submodels import Fits, Layout, Submodels, flipped
 
 

@@ -15,7 +15,7 @@ from trueerror.data.files import limits
 from trueerror.data.files.grid import SAMPLE, Grid, Row, filled, gather
 from trueerror.data.files.header import find_header, opening
 from trueerror.data.files.options import Options, option
-from trueerror.data.files.source import Bytes
+from trueerror.data.files.source import Bytes, arrow_reader
 from trueerror.errors import InputError
 
 _DELIMITERS = "\t;|,"  # the comma loses a tie, since it also stands in numbers and names
@@ -107,7 +107,7 @@ def _split_plain(data: Bytes, delimiter: str, header: list[str], line: int) -> G
     limits.check(count * len(header), limits.CELLS, "cells")
     try:
         table = pyarrow.csv.read_csv(
-            pa.BufferReader(pa.py_buffer(data).slice(start)),
+            arrow_reader(data, start),
             pyarrow.csv.ReadOptions(column_names=names, block_size=_BLOCK),
             pyarrow.csv.ParseOptions(delimiter=delimiter, ignore_empty_lines=False),
             pyarrow.csv.ConvertOptions(

@@ -16,8 +16,10 @@ def convert(cells: pa.ChunkedArray, mark: str) -> pd.Series:
 
     Raises `ArrowInvalid` if a cell is not a bare number with this decimal mark.
     """
-    top = pa.chunked_array([cells[:SAMPLE].to_pylist()], pa.string())
-    _cast(top, mark, np.float64)  # a cast that fails is slow, so fail early
+    top = cells
+    if len(cells) > 10 * SAMPLE:
+        top = pa.chunked_array([cells[:SAMPLE].to_pylist()], pa.string())
+        _cast(top, mark, np.float64)  # a cast that fails is slow, so fail early
     if not (_whole(top) and _whole(cells)):
         return pd.Series(_cast(cells, mark, np.float64), copy=False)
     if not cells.null_count:

@@ -23,7 +23,7 @@ def opening(rows: Iterable[Row], options: Options) -> list[Row]:
     """The first rows that hold something and may belong to the table."""
     start = options.header or 1
     kept = (row for row in rows if row[0] >= start and row[0] not in options.skip)
-    return list(islice((row for row in kept if filled(row[1])), SAMPLE))
+    return list(islice((row for row in kept if "".join(row[1]).strip(SPACES)), SAMPLE))
 
 
 def find_header(rows: list[Row], options: Options, unit: str) -> Row:

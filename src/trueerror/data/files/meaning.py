@@ -9,7 +9,7 @@ from trueerror.data.files.dates import as_dates, compact_digits
 from trueerror.data.files.grid import SAMPLE, Column
 from trueerror.data.files.levels import as_levels, verbatim
 from trueerror.data.files.missing import blanked
-from trueerror.data.files.numbers import Marks, as_numbers
+from trueerror.data.files.numbers import Marks, as_numbers, bare_numbers
 from trueerror.data.files.workbook import refuse_uncalculated
 
 _DATE_LIKE = r"^\d{1,4}[-/. ]\d\d?[-/. ]\d{1,4}\b|^\d\d?[-/ ]?[A-Za-z]{3,9}[-/ ]?\d{2,4}\b"
@@ -27,11 +27,14 @@ class Reading:
         refuse_uncalculated(column)
         if column.name in self.text:
             return verbatim(column.cells)
+        bare = bare_numbers(column.cells, self.marks)
+        if bare is not None and column.name != self.time:
+            return bare
         # Dates such as 31.01.2020 would otherwise pass for mistyped numbers.
         pattern = f"{_DATE_LIKE}|{_MONTH_LIKE}" if column.name == self.time else _DATE_LIKE
         top = blanked(column.cells[:SAMPLE])
         dated = (pc.mean(pc.match_substring_regex(top, pattern)).as_py() or 0) > 0.5
-        numbers = None if dated else as_numbers(column, self.marks)
+        numbers = None if dated else as_numbers(column, self.marks) if bare is None else bare
         if column.name != self.time:
             return as_levels(column.cells) if numbers is None else numbers
         if numbers is None:

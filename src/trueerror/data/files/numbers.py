@@ -60,15 +60,13 @@ class Marks:
 def as_numbers(column: Column, marks: Marks) -> pd.Series | None:
     """The column as numbers, or None if it is not meant to be numbers."""
     cells = column.cells
-    if (numbers := _bare(cells, marks)) is not None:
-        return numbers
     if not _has_digits(cells):
         distinct = blanked(cells.unique())
         if distinct.null_count == len(distinct):
             return pd.Series(np.full(len(cells), np.nan))
         return None
     cells = blanked(cells)
-    if (numbers := _bare(cells, marks)) is not None:
+    if (numbers := bare_numbers(cells, marks)) is not None:
         return numbers
     distinct, counts = cells.drop_null().value_counts().flatten()
     alike = pc.match_substring_regex(
@@ -84,7 +82,7 @@ def _has_digits(cells: pa.ChunkedArray) -> bool:
     return any((raw(chunk) - ord("0") < 10).any() for chunk in cells.chunks)
 
 
-def _bare(cells: pa.ChunkedArray, marks: Marks) -> pd.Series | None:
+def bare_numbers(cells: pa.ChunkedArray, marks: Marks) -> pd.Series | None:
     """The fast way, for cells that hold digits, a sign and a decimal mark and nothing else."""
     for mark in marks.given or ".,":
         try:

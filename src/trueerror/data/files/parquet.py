@@ -10,7 +10,7 @@ import pyarrow as pa
 from trueerror.data.files import limits
 from trueerror.data.files.grid import Column
 from trueerror.data.files.meaning import Reading
-from trueerror.data.files.source import Bytes
+from trueerror.data.files.source import Bytes, arrow_reader
 from trueerror.errors import InputError
 
 
@@ -20,7 +20,7 @@ def read(
     import pyarrow.parquet
 
     try:
-        file = pyarrow.parquet.ParquetFile(pa.BufferReader(data))
+        file = pyarrow.parquet.ParquetFile(arrow_reader(data))
         every = [n for n in file.schema_arrow.names if not n.startswith("__index_level_")]
         names = choose(every)
         others = [n for n in every if spare and n not in names and every.count(n) == 1]

@@ -133,5 +133,6 @@ def _interpret(
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
         each = pool.map if len(grid.lines) > _ROWS_WORTH_THREADS else map
         found = zip(names, each(values, names), strict=True)
-        series = {name: column for name, column in found if column is not None}
+        # Without their indexes, which pandas would copy each column to align.
+        series = {name: column.array for name, column in found if column is not None}
     return pd.DataFrame(series, index=pd.RangeIndex(len(grid.lines)), copy=False)

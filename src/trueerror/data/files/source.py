@@ -9,6 +9,7 @@ import zlib
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 
 from trueerror.data.files import limits
 from trueerror.errors import InputError
@@ -59,6 +60,17 @@ def _unpacked(data: Bytes) -> bytes:
                 stream.seek(0)
                 return _drain(stream)
         return content.getvalue()
+
+
+def arrow_reader(data: Bytes, start: int = 0) -> pa.BufferReader:
+    """Arrow's threads let go of a buffer in their own time, and abort the process if it is
+    Python's and Python is exiting. Small content, which may be refused at once, is copied."""
+    buffer = pa.py_buffer(data).slice(start)
+    if len(buffer) <= _BLOCK:
+        owned = pa.BufferOutputStream()
+        owned.write(buffer)
+        buffer = owned.getvalue()
+    return pa.BufferReader(buffer)
 
 
 def _drain(stream: io.BufferedIOBase) -> bytes:
