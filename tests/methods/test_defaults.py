@@ -17,6 +17,13 @@ LOGISTIC = te.linear("event ~ x + z", "binomial")
         ("y ~ bs(x, df=4)", 1200, {}, "5 × 10-fold"),
         ("y ~ x", 60, {"group": "unit"}, "leave-one-group-out"),
         ("y ~ x", 60, {"time": "day"}, "forward validation"),
+        ("y ~ C(unit) * x * g", 6000, {"group": np.arange(6000) // 2}, "5 × 10-fold"),
+        (
+            "y ~ C(unit) * x * g",
+            6000,
+            {"time": np.arange(6000)},
+            "forward validation, 60 at a time",
+        ),
         (LOGISTIC, 60, {}, "leave-one-out"),
         (LOGISTIC, 4000, {}, "approximate leave-one-out"),
         (LOGISTIC, 60, {"metric": "auc"}, "20 × 10-fold"),

@@ -23,7 +23,8 @@ from trueerror.models.protocol import Engine
 
 _INNER_FOLDS = 5
 _REPEATS = {"quick": 1, "standard": 5, "thorough": 20}
-_EXACT_GLM_CELLS = {"quick": 1e6, "standard": 1e7, "thorough": 4e8}  # fits times rows
+# The numbers that all fits together may work on: rows for a GLM, else a Gram matrix each.
+_CELLS = {"quick": 1e6, "standard": 1e7, "thorough": 4e8}
 _LINEAR_REFITS = {"quick": 10, "standard": 1_000, "thorough": 20_000}
 _FEW_ROWS = 5_000  # up to these, more shuffles cost a fast engine little
 _MANY_ROWS = 50_000  # beyond these, one more shuffle or a bootstrap tells nothing new
@@ -80,12 +81,15 @@ def inner_method(engines: Sequence[Engine]) -> Method:
 
 
 def _is_cheap(engine: Engine, fits: int) -> bool:
-    effort, problem = engine.sample.settings.effort, problem_of(engine)
+    sample, effort, problem = engine.sample, engine.sample.settings.effort, problem_of(engine)
     if problem is None:
         return False
     if not engine.fast:
-        return fits <= _LINEAR_REFITS[effort] and len(engine.sample) <= _MANY_ROWS
-    return not isinstance(engine, Glm) or fits * len(engine.sample) <= _EXACT_GLM_CELLS[effort]
+        return fits <= _LINEAR_REFITS[effort] and len(sample) <= _MANY_ROWS
+    if isinstance(engine, Glm):
+        return fits * len(sample) <= _CELLS[effort]
+    by_leverage = sample.groups is None and sample.times is None
+    return by_leverage or fits * problem.centred.width**2 <= _CELLS[effort]
 
 
 def side_methods(engine: Engine, headline: Method) -> Sequence[Method]:
