@@ -32,8 +32,8 @@ def job(verb, model, events=False, **options):
 DEFAULTS = {
     "assess, least squares": (job(te.assess, te.linear()), (2_000, 20_000, 200_000, 2_000_000)),
     "assess, ridge": (job(te.assess, te.linear(ridge=10)), (2_000, 20_000, 200_000)),
-    "assess, logistic": (job(te.assess, LOGISTIC, True), (300, 3_000, 30_000, 300_000)),
-    "estimate, logistic": (job(te.estimate, LOGISTIC, True), (300, 3_000, 30_000, 300_000)),
+    "assess, logistic": (job(te.assess, LOGISTIC, True), (100, 1_000, 10_000, 100_000)),
+    "estimate, logistic": (job(te.estimate, LOGISTIC, True), (100, 1_000, 10_000, 100_000)),
     "assess, groups of 5": (
         job(te.assess, te.linear(), group=lambda rows: rows // 5),
         (2_000, 20_000, 200_000),

@@ -49,3 +49,9 @@ def test_equal_rows_that_chance_explains_stay_apart():
 def test_rows_sorted_by_the_target_within_blocks_are_not_in_time_order():
     data = table(200).sort_values(["h", "y"])[["y", "x"]]
     assert "time_order" not in cautions(te.assess("y ~ x", data, effort="quick"))
+
+
+def test_a_small_sample_is_told_that_heavy_tails_may_hide():
+    small, large = (te.assess("y ~ x", table(rows), effort="quick").notes for rows in (50, 200))
+    assert "heavy tails" in small[0]
+    assert not large

@@ -1,5 +1,6 @@
 """The `trueerror` command."""
 
+import gc
 import io
 import sys
 from typing import Annotated
@@ -41,6 +42,7 @@ def _root(
 
 
 def main() -> None:
+    gc.set_threshold(200_000)  # importing pandas makes many objects and no garbage
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # for terminals that have no ² or ×
     app(prog_name="trueerror")

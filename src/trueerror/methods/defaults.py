@@ -87,7 +87,7 @@ def _is_cheap(engine: Engine, fits: int) -> bool:
     if not engine.fast:
         return fits <= _LINEAR_REFITS[effort] and len(sample) <= _MANY_ROWS
     if isinstance(engine, Glm):
-        return fits * len(sample) <= _CELLS[effort]
+        return fits * len(sample) <= _CELLS[effort] / 10  # it steps through them many times
     by_leverage = sample.groups is None and sample.times is None
     return by_leverage or fits * problem.centred.width**2 <= _CELLS[effort]
 

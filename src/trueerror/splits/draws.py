@@ -179,7 +179,10 @@ def forward(sample: Sample, start: int, horizon: int, gap: int) -> Plan:
 
 def resample_batches(sample: Sample, count: int) -> list[slice]:
     cells = len(sample) * int(np.prod(sample.target.shape))
-    return list(blocks(count, cells, BATCH_CELLS // 8, least=4))
+    # Small batches stay in the cache, but it takes a few dozen to share the work of a Gram matrix.
+    return list(
+        blocks(count, cells, BATCH_CELLS // 8, least=32 if 32 * cells <= BATCH_CELLS else 4)
+    )
 
 
 def drawn_counts(random: np.random.Generator, units: int, resamples: int) -> Floats:

@@ -17,7 +17,7 @@ from trueerror.metrics.metric import Metric
 from trueerror.models.protocol import Engine
 from trueerror.results.estimate import Estimate
 from trueerror.results.report import Report, Selection
-from trueerror.studies.checks import loss_cautions, run_checks
+from trueerror.studies.checks import loss_cautions, run_checks, small_sample_notes
 from trueerror.studies.diagnostics import diagnostics
 from trueerror.studies.running import run_methods
 from trueerror.studies.setup import (
@@ -54,6 +54,7 @@ def assess(
     wanted = [Training(), *asked, method] if asked else side_methods(engine, method)
     outcomes, notes = run_methods(engine, wanted, scored, required=[*asked, method, Training()])
     main = outcomes[method.label(sample)]
+    notes += small_sample_notes(sample, first, main)
     own = (*data_cautions(engine), *loss_cautions(sample, first, main))
     headline, training = (
         estimate_of(engine, main, first, *own),

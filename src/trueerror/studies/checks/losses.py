@@ -17,18 +17,25 @@ from trueerror.metrics.metric import Metric, RowMetric
 _FALSE_ALARMS = 0.003  # for normal errors
 _LEAST_SHARE = 0.2
 _FEW_ROWS = 15
+_ROWS_TO_SHOW_TAILS = 100
+
+
+def _has_tail(sample: Sample, metric: Metric, outcome: Outcome) -> bool:
+    """Whether there is an interval for a squared loss with no ceiling."""
+    finding = outcome.findings.get(metric.name)
+    squares = isinstance(metric, RowMetric) and metric.loss in (losses.squared, losses.deviance)
+    return squares and sample.target.output == "number" and bool(finding and finding.interval)
+
+
+def small_sample_notes(sample: Sample, metric: Metric, outcome: Outcome) -> list[str]:
+    if len(sample) >= _ROWS_TO_SHOW_TAILS or not _has_tail(sample, metric, outcome):
+        return []
+    return ["So few rows can hide very heavy tails, under which the interval covers less often."]
 
 
 def loss_cautions(sample: Sample, metric: Metric, outcome: Outcome) -> list[Caution]:
     """Whether a few rows decide an estimate that has an interval."""
-    finding = outcome.findings.get(metric.name)
-    squares = isinstance(metric, RowMetric) and metric.loss in (losses.squared, losses.deviance)
-    if (
-        not squares
-        or finding is None
-        or finding.interval is None
-        or sample.target.output != "number"
-    ):
+    if not _has_tail(sample, metric, outcome):
         return []
     held_out = outcome.held_out[0]
     rows = held_out.plan.tested(slice(None))
