@@ -126,3 +126,10 @@ def test_a_users_loss_may_be_negative():
     found = te.estimate("y ~ x + z + g", table(), metric=gain)
     assert found.value - found.low == pytest.approx(found.high - found.value)
     assert found.low < 0
+
+
+def test_a_separated_model_has_an_interval_that_says_something():
+    data = table(120).assign(event=lambda d: d.x + d.z > 0)
+    found = te.estimate(te.linear("event ~ x + z + g + w", "binomial"), data)
+    assert "separated" in cautions(found)
+    assert found.low <= found.value < found.high < 0.25

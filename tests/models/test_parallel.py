@@ -145,6 +145,8 @@ def test_ctrl_c_stops_the_command_and_its_workers(tmp_path):
         cwd=tmp_path,
         stderr=subprocess.PIPE,
         start_new_session=True,
+        # A shell makes its background jobs ignore Ctrl-C, and children inherit that.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
     while not (tmp_path / "began").exists() and run.poll() is None:
         time.sleep(0.05)

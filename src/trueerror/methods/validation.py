@@ -21,6 +21,7 @@ from trueerror.metrics import losses
 from trueerror.metrics.metric import Metric, RowMetric
 from trueerror.models.glm import Glm
 from trueerror.models.linear_engine import problem_of
+from trueerror.models.linear_fit import Problem
 from trueerror.models.protocol import Engine, Facts
 from trueerror.splits import draws
 from trueerror.splits.plans import EachRow, Everything, Plan, SomeRows
@@ -70,6 +71,14 @@ def most_folds(sample: Sample, metric: Metric, wanted: int) -> int:
     if isinstance(metric, RowMetric) or not sample.target.classes:
         return min(wanted, sample.units)
     return max(min(wanted, sample.units, int(np.bincount(sample.y.astype(int)).min())), 2)
+
+
+def _hat_covariance(
+    problem: Problem, metric: RowMetric, outcome: Outcome, found: Pointwise, spread: Spread
+) -> float:
+    covariance = intervals.one_fit_covariance(problem, metric, outcome.held_out[0], found.scale)
+    # Under separation the hat matrix has no limit, and only the second-order bound is left.
+    return min(covariance, spread.variance) if problem.solution[1] else covariance
 
 
 def own_spread(sample: Sample, found: Pointwise) -> Spread:
@@ -168,7 +177,7 @@ class CrossValidation(Validation):
             return None
         spread, held_out = own_spread(sample, found), outcome.held_out
         if isinstance(metric, RowMetric) and (problem := problem_of(engine)) is not None:
-            covariance = intervals.one_fit_covariance(problem, metric, held_out[0], found.scale)
+            covariance = _hat_covariance(problem, metric, outcome, found, spread)
         else:
             plans = [each.plan for each in held_out]
             covariance = intervals.repeats_covariance(sample, found, plans, spread.variance)
@@ -195,8 +204,8 @@ class LeaveOneOut(Validation):
         problem = problem_of(engine)
         if problem is None or not isinstance(metric, RowMetric):
             return None
-        covariance = intervals.one_fit_covariance(problem, metric, outcome.held_out[0], found.scale)
-        return own_spread(engine.sample, found).plus(covariance)
+        spread = own_spread(engine.sample, found)
+        return spread.plus(_hat_covariance(problem, metric, outcome, found, spread))
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError
 from contextlib import closing, contextmanager, suppress
 from contextvars import ContextVar
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, TypeVar
 from uuid import uuid4
@@ -109,6 +109,8 @@ def _on_joblib(
         return
     with _interrupts_ignored(local):
         results = Parallel(jobs, return_as="generator", max_nbytes=None)(calls)
+    hook = threading.excepthook
+    threading.excepthook = partial(_unless_cancelling, hook)
     try:
         for result in results:  # noqa: UP028 (`yield from` would close it before the filter is set)
             yield result
@@ -119,6 +121,14 @@ def _on_joblib(
     finally:
         with warnings.catch_warnings(action="ignore"):  # that tasks were cancelled
             results.close()
+        threading.excepthook = hook
+
+
+def _unless_cancelling(hook: Callable[[Any], object], raised: Any) -> None:
+    """Once it has killed its workers, loky may look up a task that it has just dropped."""
+    in_loky = getattr(raised.thread, "name", "") == "ExecutorManagerThread"
+    if not (in_loky and raised.exc_type is KeyError):
+        hook(raised)
 
 
 @contextmanager
