@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from trueerror.cli.options import Reading, Sampling, option
+from trueerror.cli.options import Reading, Sampling, option, undropped
 from trueerror.errors import InputError, unknown
 
 _MODELS = "linear, ridge, lasso, tree, forest, boosting, knn or module:name"
@@ -52,19 +52,14 @@ class Modelling:
         takes_all = not parsed or any(formula.has_dot for formula in parsed)
 
         def used(header: Sequence[str]) -> list[str]:
+            rest = undropped(header, self.drop)
             for name in self.drop or ():
-                if name not in header:
-                    raise unknown("column", name, header)
                 if name in named:
                     raise InputError(f"Column {name!r} is both dropped and used.")
-            rest = [name for name in header if name not in (self.drop or ())] if takes_all else []
-            return list(dict.fromkeys([*rest, *named]))
+            return list(dict.fromkeys([*rest, *named] if takes_all else named))
 
-        identifiers = (
-            [] if sampling.group is None or named.count(sampling.group) > 1 else [sampling.group]
-        )
         spare = checked and not takes_all and sampling.group is None and sampling.time is None
-        return reading.read(path, used, sampling.time, identifiers, spare)
+        return reading.read(path, used, sampling.time, sampling.identifiers(named), spare)
 
     def models(self, formulas: Sequence[str], data: Any, sampling: Sampling) -> dict[str, Any]:
         """The models by name."""

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from trueerror.errors import InputError
+from trueerror.errors import InputError, unknown
 
 if TYPE_CHECKING:
     from trueerror.results.result import Result
@@ -19,6 +19,17 @@ File = Annotated[str, Argument(help="A CSV, TSV, xlsx or Parquet file, or - for 
 
 def option(panel: str, help: str, *names: str, **more: Any) -> Any:
     return Option(*names, help=help, rich_help_panel=panel, **more)
+
+
+Metrics = Annotated[list[str] | None, option("Output", "What to score; the first is the headline.")]
+
+
+def undropped(header: Sequence[str], drop: Sequence[str] | None) -> list[str]:
+    """The columns that --drop leaves."""
+    for name in drop or ():
+        if name not in header:
+            raise unknown("column", name, header)
+    return [name for name in header if name not in (drop or ())]
 
 
 @dataclass(frozen=True)
@@ -75,6 +86,10 @@ class Sampling:
     @property
     def columns(self) -> list[str]:
         return [name for name in (self.group, self.time, self.weights) if name is not None]
+
+    def identifiers(self, named: Sequence[str]) -> list[str]:
+        """The group is read as it is written, unless it has a second part among `named`."""
+        return [self.group] if self.group is not None and named.count(self.group) == 1 else []
 
     @property
     def keywords(self) -> Any:

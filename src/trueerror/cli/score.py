@@ -7,12 +7,11 @@ import typer
 
 import trueerror as te
 from trueerror.cli.commands import command
-from trueerror.cli.options import File, Output, Reading, Sampling, option
+from trueerror.cli.options import File, Metrics, Output, Reading, Sampling, option
 from trueerror.errors import InputError
 
 app = typer.Typer()
 
-Metrics = Annotated[list[str] | None, option("Output", "What to score; the first is the headline.")]
 Kind = Annotated[
     str | None, option("Columns", "What is predicted: number, probability, score or label.")
 ]
@@ -44,8 +43,7 @@ def score(
     if scored.actual in scored.predicted:
         raise InputError(f"Column {scored.actual!r} is both the actual and a prediction.")
     named = [scored.actual, *scored.predicted, *sampling.columns]
-    identifiers = [name for name in [sampling.group] if name and named.count(name) == 1]
-    data = reading.read(file, named, sampling.time, identifiers)
+    data = reading.read(file, named, sampling.time, sampling.identifiers(named))
     keywords = dict(sampling.keywords)
     for role in ("group", "time", "weights"):
         keywords[role] = None if keywords[role] is None else data[keywords[role]]

@@ -1,6 +1,7 @@
 """The commands that make a seal, look at it and show its ledger."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -10,9 +11,9 @@ from typer import Argument
 import trueerror as te
 from trueerror.cli.commands import command
 from trueerror.cli.modelling import Modelling
-from trueerror.cli.options import File, Output, Reading, Sampling, option
-from trueerror.cli.score import Kind, Metrics
-from trueerror.errors import InputError, unknown
+from trueerror.cli.options import File, Metrics, Output, Reading, Sampling, option, undropped
+from trueerror.cli.score import Kind
+from trueerror.errors import InputError
 
 if TYPE_CHECKING:
     from trueerror.sealing.seal import Seal
@@ -97,15 +98,11 @@ def create(
         raise InputError("--predictors needs --target, the column to leave out of them.")
     output.check(file)
 
-    def kept(header: list[str]) -> list[str]:
-        for name in drop or ():
-            if name not in header:
-                raise unknown("column", name, header)
-        return [name for name in header if name not in (drop or ())]
-
     roles = (splitting.key, splitting.group)
     identifiers = [name for name in roles if name not in (None, splitting.time)]
-    data = reading.read(file, kept, splitting.time, [*map(str, identifiers)])
+    data = reading.read(
+        file, partial(undropped, drop=drop), splitting.time, [*map(str, identifiers)]
+    )
     made = te.seal(data, path, **vars(splitting))
     try:
         made.export(train, exporting.predictors, verbatim=exporting.verbatim)

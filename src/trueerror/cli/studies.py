@@ -10,7 +10,7 @@ from typer import Argument
 import trueerror as te
 from trueerror.cli.commands import command
 from trueerror.cli.modelling import Modelling
-from trueerror.cli.options import File, Output, Reading, Sampling, Work, option
+from trueerror.cli.options import File, Metrics, Output, Reading, Sampling, Work, option
 from trueerror.data import limits
 from trueerror.errors import InputError
 
@@ -18,7 +18,6 @@ app = typer.Typer()
 
 Formula = Annotated[str | None, Argument(help="Such as 'y ~ a + poly(b, 2)'.", show_default=False)]
 Metric = Annotated[str | None, option("Output", "What to score.")]
-Metrics = Annotated[list[str] | None, option("Output", "What to score; the first is the headline.")]
 
 
 @command(app)

@@ -106,12 +106,16 @@ class Source:
             )
         return weights
 
+    @cached_property
+    def _times(self) -> Factor:
+        """Read once, though needed both to order the rows and to split them."""
+        return Factor.of(_moments(self.table.vector(self.settings.time, "time")))
+
     def _codes(self, role: str, ids: Ints) -> Ints | None:
         given = getattr(self.settings, role)
         if given is None:
             return None
-        values = self.table.vector(given, role)
-        factor = Factor.of(_moments(values) if role == "time" else values)[ids]
+        factor = (self._times if role == "time" else Factor.of(self.table.vector(given, role)))[ids]
         if missing(factor).any():
             row = ids[np.argmax(missing(factor))] + 1
             raise InputError(f"The {role} is missing in data row {row:,}. Fill it or drop the row.")

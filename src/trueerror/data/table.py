@@ -23,15 +23,12 @@ class Table:
         self.is_frame = hasattr(self.data, "columns")
         self.is_sparse = hasattr(self.data, "tocsr")
         self.source: str | None = getattr(data, "attrs", {}).get("source")
-        self._labels = (
-            (
-                self.data.columns.tolist()
-                if isinstance(self.data, pd.DataFrame)
-                else self.data.columns
-            )
-            if self.is_frame
-            else [f"x{position}" for position in range(self.data.shape[1])]
-        )
+        if isinstance(self.data, pd.DataFrame):
+            self._labels = self.data.columns.tolist()
+        elif self.is_frame:
+            self._labels = self.data.columns
+        else:
+            self._labels = [f"x{position}" for position in range(self.data.shape[1])]
         self.names = [str(label) for label in self._labels]
         if not self.length:
             raise InputError("The data have no rows.")

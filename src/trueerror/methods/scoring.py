@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from trueerror.data.arrays import Floats, Rows
+from trueerror.data.arrays import Floats, Rows, totals
 from trueerror.data.sample import Sample
 from trueerror.methods.method import Finding, HeldOut, Pointwise, set_scores, value_of
 from trueerror.metrics.metric import Metric, RowMetric, SetMetric
@@ -53,7 +53,7 @@ def row_losses(metric: RowMetric, sample: Sample, held_out: HeldOut) -> Floats:
 
 def _by_row(sample: Sample, plan: Plan, values: Floats) -> Floats:
     in_order = isinstance(plan.tested(slice(None)), slice)
-    return values if in_order else np.asarray(np.bincount(plan.rows, values, len(sample)))
+    return values if in_order else totals(plan.rows, values, len(sample))
 
 
 def _pooled(metric: RowMetric, sample: Sample, repeats: Sequence[HeldOut]) -> Pointwise:

@@ -16,11 +16,12 @@ def convert(cells: pa.ChunkedArray, mark: str) -> pd.Series:
 
     Raises `ArrowInvalid` if a cell is not a bare number with this decimal mark.
     """
-    top = cells
+    may_be_whole = True
     if len(cells) > 10 * SAMPLE:
         top = pa.chunked_array([cells[:SAMPLE].to_pylist()], pa.string())
         _cast(top, mark, np.float64)  # a cast that fails is slow, so fail early
-    if not (_whole(top) and _whole(cells)):
+        may_be_whole = _whole(top)
+    if not (may_be_whole and _whole(cells)):
         return pd.Series(_cast(cells, mark, np.float64), copy=False)
     if not cells.null_count:
         try:
