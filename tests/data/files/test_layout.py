@@ -35,7 +35,7 @@ FORMS = {
     "UTF-16, big-endian": ("\ufeff" + CLEAN).encode("utf-16-be"),
     "Windows-1252": CLEAN.encode("cp1252"),
     "separate accents": CLEAN.replace("ë", "e\u0308"),
-    "gzip": gzip.compress(CLEAN.encode()),
+    "gzip": gzip.compress(CLEAN.encode(), mtime=0),
     "CRLF": CLEAN.replace("\n", "\r\n"),
     "CR": CLEAN.replace("\n", "\r"),
     "mixed line ends": CLEAN.replace("\n", "\r", 1).replace("\n", "\r\n", 1),
@@ -183,4 +183,4 @@ def test_bad_option(load, options):
 def test_limit(load, monkeypatch, limit, size):
     monkeypatch.setattr(limits, limit, size)
     with pytest.raises(InputError, match=f"more than {size:,}"):
-        load(gzip.compress(b"a,b\n" + b"1,2\n" * 1000))
+        load(gzip.compress(b"a,b\n" + b"1,2\n" * 1000, mtime=0))
