@@ -104,7 +104,7 @@ def test_wide_ridge(ridge, sampling):
     options = {role: roles[name] for role, name in SAMPLING[sampling].items()}
     data = wide_table().assign(flat=0.1, once=roles.once)
     model = te.linear("y ~ .", offset="x1 / 10", ridge=ridge)
-    assert assert_conforms(model, data, **options) == "WideRidge"
+    assert assert_conforms(model, data, **options) == "Wide"
 
 
 @pytest.mark.parametrize(
@@ -189,3 +189,13 @@ def test_approximate_leave_one_out_recovers_the_exact_optimism(family, ridge):
         for method in (te.Training(), te.LeaveOneOut(), ApproximateLeaveOneOut())
     )
     assert nearly - training == pytest.approx(exact - training, rel=0.03)
+
+
+@pytest.mark.parametrize("sampling", ["weights", "time"])
+@pytest.mark.parametrize("family", FAMILIES)
+def test_wide_glm(family, sampling):
+    (target, arguments), roles = FAMILIES[family], table(24)
+    options = {role: roles[name] for role, name in SAMPLING[sampling].items()}
+    data = wide_table().assign(y=roles[target], flat=0.1)
+    model = te.linear("y ~ .", ridge=30, **arguments)
+    assert assert_conforms(model, data, **options) == "Wide"

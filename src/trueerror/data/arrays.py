@@ -11,7 +11,7 @@ Ints = NDArray[np.intp]
 Bools = NDArray[np.bool_]
 Rows = Ints | slice
 
-CACHE_CELLS = 250_000  # a block of rows that stays in the processor's cache
+CACHE_CELLS = 500_000  # a block of rows that stays in the processor's cache
 BATCH_CELLS = 2_000_000  # the most that one batch of splits holds in an array
 
 

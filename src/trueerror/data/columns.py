@@ -9,12 +9,14 @@ import numpy as np
 import pandas as pd
 
 from trueerror.data import limits
-from trueerror.data.arrays import Bools, Floats, Ints
+from trueerror.data.arrays import Bools, Floats, Ints, blocks
 from trueerror.data.matrix import Matrix
 from trueerror.data.table import Table
+from trueerror.data.threads import sum_of
 from trueerror.errors import InputError
 
 _NUMERIC_CONTENTS = ("integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty")
+_ROWS_A_SUM = 30_000
 _DATE_CONTENTS = ("datetime64", "datetime", "date")
 
 
@@ -62,6 +64,16 @@ def as_column(values: Any) -> Column:
     if kind in "fiub" or contents in _NUMERIC_CONTENTS:
         return series.to_numpy(dtype=float, na_value=np.nan)
     return Factor.of(series)
+
+
+def codes_of(values: Any) -> Ints:
+    """The codes of `Factor.of`, without the cost of listing levels where there is one a row."""
+    if not isinstance(values.dtype, np.dtype) or values.dtype.kind not in "fiuMm":
+        return Factor.of(values).codes
+    array = np.asarray(values)
+    if (array[1:] >= array[:-1]).all():  # which a gap is not
+        return np.concatenate([[0], np.cumsum(array[1:] > array[:-1])])
+    return np.where(pd.isna(array), -1, np.unique(array, return_inverse=True)[1])
 
 
 def missing(column: Column) -> Bools:
@@ -122,8 +134,8 @@ class Columns:
             array = np.asarray(array.toarray() if table.is_sparse else array, dtype=float)
             return cls(list(names), Matrix([array], table.length), {})
         if table.numbers is not None:
-            positions = [table.position(name) for name in names]
-            return cls(list(names), Matrix([table.numbers[:, positions]], table.length), {})
+            array = table.numbers[:, table.positions(names)]
+            return cls(list(names), Matrix([array], table.length), {})
         return cls.of({name: as_column(table.column(name)) for name in names}, table.length)
 
     @classmethod
@@ -176,12 +188,15 @@ class Columns:
         names = (self.names[position] for position in alike)
         return [name for name in names if np.array_equal(np.asarray(self[name]), values)]
 
+    def _sums(self, rows: slice) -> Floats:
+        ones = np.ones(rows.stop - rows.start)
+        return np.concatenate([ones[:0], *(ones @ part[rows] for part in self.numbers.parts)])
+
     def gaps(self) -> dict[str, Bools]:
         """The missing rows of each column that has any. Refuses infinities."""
         with np.errstate(all="ignore"):
             # A sum is finite only if all its terms are, and BLAS adds fastest.
-            ones = np.ones(len(self))
-            sums = np.concatenate([ones[:0], *(ones @ part for part in self.numbers.parts)])
+            sums = sum_of(self._sums, blocks(len(self), 1, _ROWS_A_SUM))
         usual = (np.abs(sums) > 1e-130) & (np.abs(sums) < 1e140)
         suspects = [self.names[position] for position in np.flatnonzero(~usual)]
         for name in suspects:

@@ -5,23 +5,24 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from trueerror.data.arrays import Ints
+from trueerror.data.arrays import Floats, Ints
 from trueerror.data.columns import Column, Factor
 from trueerror.data.fingerprint import predictor_columns
 from trueerror.data.sample import Sample, some_rows
 from trueerror.errors import Caution
 
 _LEAST_DISTINCT = 20
+_ROWS_GLANCED_AT = 200
 _CHANCE = 0.01  # of the equal pairs, the most that chance may be expected to give
 
 
 def with_copies_together(sample: Sample) -> Sample:
     """The sample, with each row's copies as a group. A copy in training gives the answer away."""
-    if (
-        sample.groups is not None
-        or sample.times is not None
-        or not np.any(np.diff(np.sort(sample.y)) == 0)
-    ):
+    if sample.groups is not None or sample.times is not None or _all_differ(sample.y):
+        return sample
+    numbers = (c for _, c in predictor_columns(sample) if not isinstance(c, Factor))
+    telling = next((c for c in numbers if _all_differ(c[:_ROWS_GLANCED_AT])), None)
+    if telling is not None and _all_differ(telling):
         return sample
     rows, keys, columns = np.arange(len(sample)), _codes(sample.y), [sample.y]
     for _, column in predictor_columns(sample):
@@ -48,6 +49,12 @@ def with_copies_together(sample: Sample) -> Sample:
         "copied_rows", message, "Remove the copies.", rows=some_rows(sample.ids[rows])
     )
     return replace(sample, groups=groups, cautions=(*sample.cautions, caution))
+
+
+def _all_differ(values: Floats) -> bool:
+    """Sorting shows this many times faster than hashing. Gaps count as alike."""
+    ordered = np.sort(values)
+    return bool((ordered[1:] > ordered[:-1]).all())
 
 
 def _codes(column: Column | Ints) -> Ints:

@@ -9,11 +9,12 @@ import numpy as np
 import pandas as pd
 
 from trueerror.data.arrays import Bools, Floats, Ints, renumber, stable_order
-from trueerror.data.columns import Factor, as_column, missing, require_finite
+from trueerror.data.columns import Factor, as_column, codes_of, require_finite
 from trueerror.data.formulas.predictors import Predictors
 from trueerror.data.settings import Settings
 from trueerror.data.table import Table, is_name
 from trueerror.data.target import Target
+from trueerror.data.times import ranks_in_time
 from trueerror.errors import Caution, InputError, listing
 
 _ROWS_NAMED = 100
@@ -66,11 +67,13 @@ class Source:
             raise InputError(f"Too few rows: {keep.sum()} can be used. {reasons}".strip())
         ids = np.flatnonzero(keep)
         times = self._codes("time", ids)
-        return ids if times is None else ids[stable_order(times)], cautions
+        in_order = times is None or (times[1:] >= times[:-1]).all()
+        return ids if times is None or in_order else ids[stable_order(times)], cautions
 
     def is_whole(self, ids: Ints) -> bool:
         """Whether these usable rows are the table as it stands."""
-        return len(ids) == self.table.length and self.settings.time is None
+        in_order = self.settings.time is None or bool((ids[1:] > ids[:-1]).all())
+        return len(ids) == self.table.length and in_order
 
     def sample(
         self, x: Any, y: Floats, target: Target, ids: Ints, cautions: Sequence[Caution]
@@ -107,39 +110,22 @@ class Source:
         return weights
 
     @cached_property
-    def _times(self) -> Factor:
+    def times(self) -> Ints:
         """Read once, though needed both to order the rows and to split them."""
-        return Factor.of(_moments(self.table.vector(self.settings.time, "time")))
+        return ranks_in_time(self.table.vector(self.settings.time, "time"))
 
     def _codes(self, role: str, ids: Ints) -> Ints | None:
         given = getattr(self.settings, role)
         if given is None:
             return None
-        factor = (self._times if role == "time" else Factor.of(self.table.vector(given, role)))[ids]
-        if missing(factor).any():
-            row = ids[np.argmax(missing(factor))] + 1
+        codes = (self.times if role == "time" else codes_of(self.table.vector(given, role)))[ids]
+        if codes.min() < 0:
+            row = ids[codes.argmin()] + 1
             raise InputError(f"The {role} is missing in data row {row:,}. Fill it or drop the row.")
-        codes = renumber(factor.codes)
+        codes = renumber(codes)
         if not codes.any():
             raise InputError(f"All rows have the same {role}, so they cannot be split by it.")
         return codes
-
-
-def _moments(values: Any) -> Any:
-    """Times in a form that sorts by time. Text would sort by alphabet."""
-    if values.dtype.kind in "fiuMm" or getattr(values.dtype, "ordered", False):
-        return values
-    column = as_column(values)
-    if not isinstance(column, Factor):
-        return column
-    dates = pd.to_datetime(pd.Series(column.labels()), format="ISO8601", utc=True, errors="coerce")
-    unread = dates.isna().to_numpy() & ~missing(column)
-    if unread.any():
-        raise InputError(
-            f"The time {column.labels()[unread][0]!r} is neither a number nor a date such as "
-            "2024-03-31. Convert the column, or read the file with te.read(path, time=...)."
-        )
-    return dates
 
 
 def dropped(code: str, rows: Bools, reason: str, columns: Iterable[str] = ()) -> Caution:
@@ -186,6 +172,15 @@ class Sample:
     def units(self) -> int:
         """How many independent rows or groups there are."""
         return len(self) if self.groups is None else int(self.groups.max()) + 1
+
+    @cached_property
+    def varies_in_groups(self) -> bool:
+        """Whether some group holds more than one value of the target."""
+        if self.groups is None:
+            return False
+        some = np.empty(self.units)
+        some[self.groups] = self.y
+        return bool((some[self.groups] != self.y).any())
 
     @property
     def labels(self) -> Any:

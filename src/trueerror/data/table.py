@@ -39,18 +39,28 @@ class Table:
 
     @cached_property
     def _repeated(self) -> set[str]:
-        return {name for name, count in Counter(self.names).items() if count > 1}
+        counts = Counter(self.names) if len(self._positions) < len(self.names) else {}
+        return {name for name, count in counts.items() if count > 1}
+
+    @cached_property
+    def _is_short(self) -> bool:
+        """Whether handling each column of a frame costs more than copying them all."""
+        return self.is_frame and self.length <= _FEW_ROWS
 
     @cached_property
     def numbers(self) -> Any:
-        """A small pandas frame of plain numbers as one array, since each Series costs more than
-        copying its values. Otherwise None."""
-        if not isinstance(self.data, pd.DataFrame) or self.length > _FEW_ROWS:
+        """A short frame of plain numbers as one array. Otherwise None."""
+        if not self._is_short:
             return None
-        plain = all(
-            isinstance(kind, np.dtype) and kind.kind in "fiub" for kind in set(self.data.dtypes)
-        )
-        return self.data.to_numpy(dtype=float) if plain else None
+        if isinstance(self.data, pd.DataFrame):
+            kinds = set(self.data.dtypes.tolist())
+            plain = all(
+                isinstance(kind, np.dtype) and (kind.kind in "iub" or kind == np.float64)
+                for kind in kinds
+            )
+            return self.data.to_numpy(dtype=float) if plain else None
+        plain = set(map(repr, self.data.schema.values())) <= {"Float64", "Int64", "Int32"}
+        return np.asarray(self.data.to_numpy(), dtype=float) if plain else None
 
     def __contains__(self, name: str) -> bool:
         return name in self._positions
@@ -73,14 +83,31 @@ class Table:
             return series
         return series.to_numpy() if series.dtype.is_float() else series.to_pandas()
 
+    def positions(self, names: Sequence[str]) -> list[int] | slice:
+        """Of these columns. A leading run of them is a slice, which copies nothing."""
+        if list(names) == self.names[: len(names)] and not self._repeated:
+            return slice(len(names))
+        return [self.position(name) for name in names]
+
     def select(self, names: Sequence[str]) -> Any:
         """These columns as a pandas frame, an array or a sparse matrix, following the input."""
-        positions = [self.position(name) for name in names]
+        positions = self.positions(names)
+        if positions == slice(len(self.names)) and not self.is_frame:
+            return self.data
+        if not self.is_frame:
+            return self.data[:, positions]
         if isinstance(self.data, pd.DataFrame):
-            return self.data.iloc[:, positions]
-        if self.is_frame:
+            frame = self._in_blocks
+        elif self._is_short and self.numbers is not None:
+            frame = self.data.to_pandas()
+        else:
             return pd.DataFrame({name: self.column(name) for name in names}, copy=False)
-        return self.data if list(names) == self.names else self.data[:, positions]
+        return frame if positions == slice(len(self.names)) else frame.iloc[:, positions]
+
+    @cached_property
+    def _in_blocks(self) -> pd.DataFrame:
+        """A copy joins the columns of each type, and pandas works on one such block at a time."""
+        return self.data.copy() if self._is_short else self.data
 
     def vector(self, source: Any, role: str) -> Any:
         """The values that a column's name, or an array with one value a row, stands for."""

@@ -93,6 +93,17 @@ def encode_classes(name: str, values: Any, positive: Any) -> tuple[Floats, tuple
     return (factor.codes == event).astype(float), (classes[1 - event], classes[event])
 
 
+def numeric_target(name: str, values: Any, positive: Any, remedy: str) -> Floats:
+    """A target that is a quantity. `remedy` is for one that holds text."""
+    column = as_column(values)
+    if isinstance(column, Factor):
+        refuse_mistyped(name, column)
+        raise InputError(f"The target {name!r} holds text ({listing(column.levels[:3])}). {remedy}")
+    if positive is not None:
+        raise InputError("positive names the event of a target with two classes.")
+    return column
+
+
 def require_few_classes(name: str, values: Any, classes: int) -> None:
     rows = len(values)
     if classes > max(rows / 2, 20):

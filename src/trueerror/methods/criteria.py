@@ -86,7 +86,7 @@ def _f_pvalue(problem: Problem, left: float) -> float | None:
     if problem.objective.ridge or rank < 2:
         return None
     if not problem.design.intercept:
-        overlap = sum(sample.mass[rows] @ problem.whitened(rows) for rows in basis.slices())
+        overlap = basis.sums(sample.mass) @ problem.hessian.whitener
         if not np.isclose(np.square(overlap).sum(), sample.mass.sum(), 1e-9, 0):
             return None
     total, spare = float(sample.mass @ (basis.y - basis.mean) ** 2), len(sample) - rank

@@ -16,10 +16,9 @@ from trueerror.methods.validation import (
     most_folds,
 )
 from trueerror.metrics.metric import Metric, RowMetric
-from trueerror.models.glm import Glm
-from trueerror.models.least_squares import LeastSquares
 from trueerror.models.linear_engine import problem_of
 from trueerror.models.protocol import Engine
+from trueerror.models.reweighted import Levelled
 
 _INNER_FOLDS = 5
 _REPEATS = {"quick": 1, "standard": 5, "thorough": 20}
@@ -41,10 +40,10 @@ def headline_method(engine: Engine, metric: Metric) -> tuple[Method, str]:
         windows = USUAL_FOLDS * (_REPEATS[effort] if pooled and sample.groups is None else 1)
         forward = Forward(horizon=1 if stepwise else ceil(tested / windows))
         return forward, "the rows are in time order, and it never looks ahead"
-    if pooled and problem_of(engine) is not None:
+    if pooled and (problem := problem_of(engine)) is not None:
         if _is_cheap(engine, sample.units):
             return LeaveOneOut(), "each of its fits is nearly the final one"
-        if isinstance(engine, Glm) and sample.groups is None:
+        if engine.fast and not problem.objective.is_least_squares and sample.groups is None:
             return ApproximateLeaveOneOut(), "with this many rows it is all but exact"
     folds, repeats = most_folds(sample, metric, USUAL_FOLDS), _REPEATS[effort]
     if engine.fast and len(sample) <= _FEW_ROWS:
@@ -75,7 +74,7 @@ def inner_method(engines: Sequence[Engine]) -> Method:
     sample = engines[0].sample
     if sample.times is not None:
         return Forward(horizon=ceil((int(sample.times.max()) + 1) / 2 / _INNER_FOLDS))
-    if all(engine.fast and isinstance(engine, LeastSquares) for engine in engines):
+    if all(engine.fast and engine.uses_leverages for engine in engines):
         return LeaveOneOut()
     return CrossValidation(min(_INNER_FOLDS, sample.units))
 
@@ -86,9 +85,11 @@ def _is_cheap(engine: Engine, fits: int) -> bool:
         return False
     if not engine.fast:
         return fits <= _LINEAR_REFITS[effort] and len(sample) <= _MANY_ROWS
-    if isinstance(engine, Glm):
+    if not problem.objective.is_least_squares:
         return fits * len(sample) <= _CELLS[effort] / 10  # it steps through them many times
-    by_leverage = sample.groups is None and sample.times is None
+    # Rescaling a ridge's columns for each row costs as if a factor's many zeros were numbers.
+    is_dear = problem.objective.rescales and isinstance(engine, Levelled)
+    by_leverage = sample.groups is None and sample.times is None and not is_dear
     return by_leverage or fits * problem.centred.width**2 <= _CELLS[effort]
 
 

@@ -102,35 +102,40 @@ def one_fit_covariance(
         else np.flatnonzero(units % stride == 0)
     )
     units, y, mass = units[rows] // stride, sample.y[rows], sample.mass[rows]
-    whitened, means = problem.whitened(rows), held_out.predictions[rows]
+    whitened, means = problem.hessian.whitened(rows), held_out.predictions[rows]
     if sample.target.output == "probability":
         means = np.clip(means, 1e-15, 1 - 1e-15)
     with np.errstate(all="ignore"):
         eta = link.of_mean(means)
         scores = mass * link.score(y, eta)
         # A step of η's own standard error gives even a loss that jumps a slope.
-        dispersion = np.mean(scores**2) / np.mean(problem.curvatures[rows])
+        dispersion = np.mean(scores**2) / np.mean(problem.hessian.mass[rows])
         step = np.sqrt(np.vecdot(whitened, whitened) * dispersion).clip(1e-9 * np.abs(eta))
         if link.name != "identity":  # under separation that error has no end
             step = np.minimum(step, np.abs(eta) / 2 if link.name == "inverse" else 1)
         up, down = (metric.loss(sample.target, y, link.mean(eta + s)) for s in (step, -step))
-        slopes = np.nan_to_num(mass * (up - down) / (2 * step * scale), posinf=0, neginf=0)
+        slopes = _finite(mass * (up - down) / (2 * step * scale))
         gradients = _summed(whitened * slopes[:, None], units)
-        pulls = _summed(whitened * np.nan_to_num(scores)[:, None], units)
+        pulls = _summed(whitened * _finite(scores)[:, None], units)
         # Without unit i, the information along its own gradient is smaller by its leverage.
         along = np.vecdot(whitened, gradients[units])
-        leverages = totals(units, problem.curvatures[rows] * along**2) / np.vecdot(
+        leverages = totals(units, problem.hessian.mass[rows] * along**2) / np.vecdot(
             gradients, gradients
         )
         usable = leverages < 1 - LEAST_SHARE  # no other unit can move the rest
         gradients, pulls = gradients[usable] / (1 - leverages[usable, None]), pulls[usable]
-        moves = gradients.T @ pulls
-        covariance = np.sum(moves * moves.T) - np.sum(np.vecdot(gradients, pulls) ** 2)
-    return float(np.nan_to_num(covariance, posinf=0, neginf=0)) * stride**2
+        # Unit by unit or column by column, whichever are fewer: the sum is the same.
+        moves = gradients.T @ pulls if len(pulls) > pulls.shape[1] else gradients @ pulls.T
+        covariance = np.einsum("ij,ji->", moves, moves) - np.sum(np.vecdot(gradients, pulls) ** 2)
+    return float(_finite(covariance)) * stride**2
+
+
+def _finite(values: Floats) -> Floats:
+    return np.where(np.isfinite(values), values, 0)
 
 
 def _summed(values: Floats, units: Ints) -> Floats:
-    if units.max() + 1 == len(units) and (np.diff(units) > 0).all():
+    if np.array_equal(units, np.arange(len(units))):
         return values
     return np.column_stack([np.bincount(units, column) for column in values.T])
 

@@ -108,10 +108,9 @@ def _moments(metric: RowMetric, sample: Sample, outer: HeldOut, inner: HeldOut) 
     shares = totals(units, mass * (outer_losses - outer_means[folds]) / fold_masses[folds])
     noise = totals(unit_folds, shares**2) * sizes / (sizes - 1)
     inner_mean = np.average(inner_losses, weights=inner_masses)
-    inner_shares = totals(
-        pairs.other * sample.units + units[pairs.rows],
-        inner_masses * (inner_losses - inner_mean) / mass.sum(),
-    )
+    inner_shares = inner_masses * (inner_losses - inner_mean) / mass.sum()
+    if sample.groups is not None:
+        inner_shares = totals(pairs.other * sample.units + units[pairs.rows], inner_shares)
     naive = inner_shares @ inner_shares / (len(sizes) - 1)
     gap = np.mean((inner_means - outer_means) ** 2 - noise)
     return np.array([np.average(outer_losses, weights=mass), inner_mean, naive, gap])

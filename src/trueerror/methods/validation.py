@@ -19,7 +19,7 @@ from trueerror.methods.method import HeldOut, Method, Outcome, Pointwise, requir
 from trueerror.methods.scoring import score_held_out
 from trueerror.metrics import losses
 from trueerror.metrics.metric import Metric, RowMetric
-from trueerror.models.glm import Glm
+from trueerror.models.glm import nearly_each_out
 from trueerror.models.linear_engine import problem_of
 from trueerror.models.linear_fit import Problem
 from trueerror.models.protocol import Engine, Facts
@@ -216,9 +216,10 @@ class ApproximateLeaveOneOut(LeaveOneOut):
         return "approximate leave-one-out"
 
     def predictions(self, engine: Engine, plan: Plan, facts: Facts) -> HeldOut:
-        if not isinstance(engine, Glm) or not isinstance(plan, EachRow):
+        problem = problem_of(engine)
+        if problem is None or not isinstance(plan, EachRow):
             return super().predictions(engine, plan, facts)
-        predictions, far = engine.nearly_each_out()
+        predictions, far = nearly_each_out(problem)
         if len(far):
             predictions[far] = engine.held_out(SomeRows(plan.length, far), facts)
         facts.fits = plan.size

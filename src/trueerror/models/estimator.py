@@ -78,7 +78,7 @@ class Estimator(Model):
             raise InputError("There are no predictors: every column has another part to play.")
         if self._is_pairwise and len(names) != source.table.length:
             raise InputError(f"{self!r} takes a precomputed matrix, which needs a column a row.")
-        x = self.readable(source.table.select(names))
+        x = self.readable(source.table, names)
         sample = read_sample(source, x, self._classifies(source))
         if any(map(is_frozen, self._parts)):
             sample = replace(sample, cautions=(*sample.cautions, _FROZEN))
@@ -103,11 +103,14 @@ class Estimator(Model):
         by_pairs = any(getattr(p, "decision_function_shape", "") == "ovo" for p in self._parts)
         return "score" if hasattr(self.template, "decision_function") and not by_pairs else "label"
 
-    def readable(self, x: Any) -> Any:
+    def readable(self, table: Table, names: list[str]) -> Any:
         blind = len(self._parts) == 1 and type(self.template).__module__.startswith(_BLIND_TO_NAMES)
+        if blind and table.numbers is not None:
+            return table.numbers[:, table.positions(names)]
+        x = table.select(names)
         if not isinstance(x, pd.DataFrame):
             return x
-        plain = blind and set(map(str, x.dtypes)) <= {"float64", "int64"}
+        plain = blind and set(map(str, set(x.dtypes.tolist()))) <= {"float64", "int64"}
         return x.to_numpy(dtype=float) if plain or self._is_pairwise else x
 
     def given(self, x: Any, trained: Any) -> tuple[Any, dict[str, Any]]:
@@ -197,7 +200,7 @@ class EstimatorFit(Fitted):
             if len(table.names) != len(names):
                 raise InputError(f"The new rows have {len(table.names)} columns, not {len(names)}.")
             names = table.names
-        x = self._model.readable(table.select(names))
+        x = self._model.readable(table, names)
         return plain_predictions(self._target, self._predictions(x, self._target.multiclass))
 
     def predict_sample(self, sample: Sample, facts: Facts) -> Floats:

@@ -43,11 +43,11 @@ class Function(Model):
         x = _frame(source.table, name)
         weights = source.settings.weights
         if weights is not None and not is_name(weights):
-            if "weights" in x:
+            if "weights" in x.columns:
                 raise InputError(
                     "The data already have a column 'weights'. Pass the weights by name."
                 )
-            x = x.assign(weights=np.asarray(source.table.vector(weights, "weights")))
+            x = _joined(x, {"weights": np.asarray(source.table.vector(weights, "weights"))})
         y = as_column(values)
         text = isinstance(y, Factor) or source.settings.positive is not None
         if not text and not set(pd.Series(y).dropna().unique()) <= {0, 1}:
@@ -67,8 +67,7 @@ class Function(Model):
         return replace(sample, target=replace(sample.target, output=output))
 
     def fit(self, sample: Sample) -> "FunctionFit":
-        train = sample.x.assign(**{sample.target.name: sample.labels})
-        predict = self.function(_native(train, sample.source))
+        predict = self.function(_given(sample.x, {sample.target.name: sample.labels}))
         if not callable(predict):
             raise FitError(
                 f"{self!r} must return a function that predicts, not a {type(predict).__name__}."
@@ -78,24 +77,36 @@ class Function(Model):
 
 class FunctionFit(Fitted):
     def __init__(self, predict: Callable[[Any], Any], sample: Sample) -> None:
-        self._predict, self._source, self._target = predict, sample.source, sample.target
+        self._predict, self._target = predict, sample.target
+        self._library = None if isinstance(sample.x, pd.DataFrame) else sample.x.implementation
         self._seen = np.unique(sample.labels) if sample.target.classes else np.empty(0)
         self.events = ("missing_class",) * (len(self._seen) < len(sample.target.classes))
 
-    def raw(self, rows: pd.DataFrame) -> Any:
-        given = _native(rows, self._source)
+    def raw(self, rows: Any) -> Any:
+        given = _given(rows, {})
         index = getattr(given, "index", None)
         return _in_order(self._predict(given), index)
 
+    def readable(self, new_rows: Any) -> Any:
+        """The rows without the target, in the kind of table that trained the function."""
+        rows = _frame(Table(new_rows), self._target.name)
+        if isinstance(rows, pd.DataFrame):
+            if self._library is None:
+                return rows
+            import narwhals
+
+            rows = narwhals.from_native(rows.reset_index(drop=True))
+        if self._library is None:
+            return rows.to_pandas()
+        return rows if rows.implementation is self._library else rows.lazy().collect(self._library)
+
     def predict(self, new_rows: Any) -> Any:
-        return plain_predictions(
-            self._target, self._laid_out(_frame(Table(new_rows), self._target.name))
-        )
+        return plain_predictions(self._target, self._laid_out(self.readable(new_rows)))
 
     def predict_sample(self, sample: Sample, facts: Facts) -> Floats:
         return self._laid_out(sample.x)
 
-    def _laid_out(self, rows: pd.DataFrame) -> Floats:
+    def _laid_out(self, rows: Any) -> Floats:
         target, raw = self._target, self.raw(rows)
         if target.output == "label":
             labels = label_codes(target, one_a_row(raw, len(rows))).astype(float)
@@ -132,22 +143,32 @@ def _is_matrix(raw: Any) -> bool:
     return np.ndim(raw) == 2 and np.shape(raw)[1] > 1
 
 
-def _frame(table: Table, without: str) -> pd.DataFrame:
+def _frame(table: Table, without: str) -> Any:
+    """A pandas frame, or for any other kind of table, narwhals' view of it."""
     if table.is_sparse:
         raise InputError("A function needs a table or an array, not a sparse matrix.")
+    if table.is_frame and not isinstance(table.data, pd.DataFrame):
+        return table.data.drop(without) if without in table else table.data
     names = [name for name in table.names if name != without]
-    return (
-        table.select(names) if table.is_frame else pd.DataFrame(table.select(names), columns=names)
-    )
+    columns = table.select(names)
+    return columns if table.is_frame else pd.DataFrame(columns, columns=names, copy=False)
 
 
-def _native(rows: pd.DataFrame, source: Source) -> Any:
-    """A copy of the rows, in the kind of table that the user passed."""
-    backend = getattr(source.table.data, "implementation", None)
-    if isinstance(source.table.data, pd.DataFrame) or backend is None:
-        return rows.copy() if rows.index.is_unique else rows.reset_index(drop=True)
+def _given(rows: Any, more: dict[str, Any]) -> Any:
+    """The rows and any more columns, as a table of the user's kind that is safe to change."""
+    if not isinstance(rows, pd.DataFrame):
+        return _joined(rows.clone(), more).to_native()
+    return _joined(rows if rows.index.is_unique else rows.reset_index(drop=True), more)
+
+
+def _joined(rows: Any, columns: dict[str, Any]) -> Any:
+    if isinstance(rows, pd.DataFrame):
+        return rows.assign(**columns)
     import narwhals
-    import pyarrow
 
-    table = pyarrow.Table.from_pandas(rows, preserve_index=False)
-    return narwhals.from_arrow(table, backend=backend).to_native()
+    for name, values in columns.items():
+        series = narwhals.new_series(
+            name, values.tolist() if values.dtype == object else values, backend=rows.implementation
+        )
+        rows = narwhals.concat([rows, series.to_frame()], how="horizontal")
+    return rows

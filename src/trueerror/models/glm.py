@@ -5,6 +5,7 @@ import numpy as np
 from trueerror.data.arrays import Bools, Floats, Ints
 from trueerror.models.grams import are_sound
 from trueerror.models.linear_engine import CoefficientEngine
+from trueerror.models.linear_fit import Problem
 from trueerror.models.protocol import Facts
 from trueerror.models.ridge import training_penalties
 from trueerror.splits.plans import EachRow, Plan
@@ -27,13 +28,13 @@ class Glm(CoefficientEngine):
         counts = plan.counts(splits)
         penalties, sound = self._penalties(counts)
         if isinstance(plan, EachRow):
-            rows = likelihood.columns[splits] * np.sqrt(problem.curvatures[splits, None])
-            unpenalised = problem.information - np.diag(problem.penalty)
+            rows = self.basis.columns(splits) * np.sqrt(problem.hessian.mass[splits, None])
+            unpenalised = problem.hessian.matrix - np.diag(problem.penalty)
             hessians: Floats = unpenalised - rows[:, :, None] * rows[:, None, :]
         else:
-            hessians = likelihood.information(counts * problem.curvatures)
+            hessians = likelihood.information(counts * problem.hessian.mass)
         hessians += penalties[:, None, :] * np.eye(self.basis.width)
-        sound &= are_sound(hessians, problem.information)
+        sound &= are_sound(hessians, problem.hessian.matrix)
         coefficients = np.tile(problem.solution[0], (len(splits), 1))
         usable = slice(None) if sound.all() else sound.copy()
         found, converged = likelihood.refine(
@@ -44,23 +45,21 @@ class Glm(CoefficientEngine):
         return coefficients, sound
 
     def _penalties(self, counts: Floats) -> tuple[Floats, Bools]:
-        if not self.problem.objective.ridge:
-            return np.zeros((len(counts), self.basis.width)), np.ones(len(counts), dtype=bool)
-        masses, columns = counts * self.sample.mass, self.problem.likelihood.columns[:, 1:]
-        sums = masses.sum(axis=1, keepdims=True), masses @ columns, masses @ columns**2
-        return training_penalties(self.problem, np.array(np.broadcast_arrays(*sums)))
+        problem = self.problem
+        if not problem.objective.rescales:
+            return np.tile(problem.penalty, (len(counts), 1)), np.ones(len(counts), dtype=bool)
+        variances = self.basis.variances_under(counts * self.sample.mass)
+        penalties, varied = training_penalties(problem, variances)
+        return penalties, np.asarray(varied.all(axis=1))
 
-    def nearly_each_out(self) -> tuple[Floats, Ints]:
-        """Each row's prediction one Newton step away from the full fit (Rad and Maleki), and the
-        rows for which one step is not enough."""
-        problem, sample = self.problem, self.sample
-        reach = np.concatenate(
-            [np.square(problem.whitened(rows)).sum(axis=1) for rows in self.basis.slices()]
-        )
-        leverages = reach * problem.curvatures
-        scores = sample.mass * problem.objective.link.score(sample.y, problem.eta)
-        steps = reach * scores / np.maximum(1 - leverages, 1e-9)
-        lengths = np.abs(steps) * np.sqrt(problem.curvatures / sample.mass)
-        far = (lengths > _FAR_STEP) | (leverages > 0.5)
-        eta = problem.eta - np.where(far, 0, steps)
-        return problem.objective.link.mean(eta), np.flatnonzero(far)
+
+def nearly_each_out(problem: Problem) -> tuple[Floats, Ints]:
+    """Each row's prediction one Newton step away from the full fit (Rad and Maleki), and the
+    rows for which one step is not enough."""
+    sample, reach, curvatures = problem.sample, problem.hessian.reach(), problem.hessian.mass
+    leverages = reach * curvatures
+    scores = sample.mass * problem.objective.link.score(sample.y, problem.eta)
+    steps = reach * scores / np.maximum(1 - leverages, 1e-9)
+    far = (np.abs(steps) * np.sqrt(curvatures / sample.mass) > _FAR_STEP) | (leverages > 0.5)
+    eta = problem.eta - np.where(far, 0, steps)
+    return problem.objective.link.mean(eta), np.flatnonzero(far)

@@ -5,8 +5,10 @@ from functools import lru_cache
 import numpy as np
 
 from trueerror.data.arrays import BATCH_CELLS, Bools, Floats, Ints, blocks, stable_order
+from trueerror.data.threads import sum_of
 from trueerror.models.basis import Basis, gram_of
-from trueerror.splits.plans import EachRow, FoldPairs, Partition, Plan, Prefixes
+from trueerror.models.levels import LevelBasis
+from trueerror.splits.plans import EachRow, FoldPairs, Listed, Partition, Plan, Prefixes
 
 # A training set that keeps less than this share of the full information in some direction has
 # lost rank, or too many digits.
@@ -33,6 +35,8 @@ class Grams:
     def training(self, plan: Plan, splits: Ints) -> Floats:
         """The Gram matrices of the training rows of these splits, which are in rising order."""
         basis = self.basis
+        if isinstance(basis, LevelBasis):
+            return np.array([basis.gram_under(row * basis.mass) for row in plan.counts(splits)])
         if isinstance(plan, EachRow):
             own = basis.weighted(splits)
             return basis.gram - own[:, :, None] * own[:, None, :]
@@ -48,12 +52,16 @@ class Grams:
             return basis.gram - folds[plan.first[splits]] - folds[plan.second[splits]]
         if isinstance(plan, Prefixes):
             return self._cumulative(plan, splits)
+        if isinstance(plan, Listed) and len(basis.slices()) > 1:
+            return np.array([self._of_rows(plan.train(split)) for split in splits])
         counts = plan.counts(splits)
-        if basis.is_sparse:
-            drawn = (np.repeat(np.arange(plan.length), row.astype(int)) for row in counts)
-            return basis.finished(np.array([gram_of(basis.for_products(rows)) for rows in drawn]))
-        return sum(  # type: ignore[return-value]
-            weighted_grams(basis.weighted(rows), counts[:, rows]) for rows in basis.slices()
+        return sum_of(lambda r: weighted_grams(basis.weighted(r), counts[:, r]), basis.slices())
+
+    def _of_rows(self, rows: Ints) -> Floats:
+        parts = blocks(len(rows), self.basis.width, least=4 * self.basis.width)
+        empty = np.zeros((self.basis.width + 1,) * 2)
+        return (
+            sum_of(lambda p: gram_of(self.basis.weighted(rows[p])), parts) if len(rows) else empty
         )
 
     def _cumulative(self, plan: Prefixes, splits: Ints) -> Floats:
@@ -70,20 +78,23 @@ class Grams:
     def _summed(self, rows: Ints | None, labels: Ints, count: int) -> Floats:
         """A Gram matrix for each label. Rows are sorted by label a cached block at a time."""
         basis, size = self.basis, self.basis.width + 1
-        grams = np.zeros((count, size, size))
-        for part in blocks(len(labels), 1 if basis.is_sparse else size, least=8 * size):
+
+        def of(part: slice) -> Floats:
             order = stable_order(labels[part]) + part.start
-            block = basis.for_products(order if rows is None else rows[order])
-            sizes = np.bincount(labels[part])
+            block = basis.weighted(order if rows is None else rows[order])
+            sizes, grams = np.bincount(labels[part]), np.zeros((count, size, size))
             stops = np.cumsum(sizes)
-            alone = (sizes == 1) & (not basis.is_sparse)
-            if alone.any():
+            if (alone := sizes == 1).any():
                 single = block[stops[alone] - 1]
-                grams[np.flatnonzero(alone)] += single[:, :, None] * single[:, None, :]
-            for label in np.flatnonzero((sizes > 0) & ~alone).tolist():
-                grams[label] += gram_of(block[stops[label] - sizes[label] : stops[label]])
-            del block  # so that the next one takes its memory
-        return basis.finished(grams)
+                grams[np.flatnonzero(alone)] = single[:, :, None] * single[:, None, :]
+            for label in np.flatnonzero(sizes > 1).tolist():
+                own = block[stops[label] - sizes[label] : stops[label]]
+                np.matmul(own.T, own, out=grams[label])
+            return grams
+
+        if not len(labels):
+            return np.zeros((count, size, size))
+        return sum_of(of, blocks(len(labels), size, least=min(max(count, 8), 64) * size))
 
 
 @lru_cache(maxsize=8)

@@ -5,6 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from trueerror.data.arrays import Bools, Floats, Ints
+from trueerror.data.threads import each_of
 from trueerror.models.grams import LEAST_SHARE, Grams, are_sound
 from trueerror.models.linear_engine import CoefficientEngine, solved
 from trueerror.models.protocol import Facts
@@ -13,6 +14,7 @@ from trueerror.splits.plans import EachRow, Partition, Plan, Resamples
 
 class LeastSquares(CoefficientEngine):
     least_share = LEAST_SHARE
+    uses_leverages = True
 
     @cached_property
     def _centred_grams(self) -> Grams:
@@ -35,7 +37,7 @@ class LeastSquares(CoefficientEngine):
             self._centred_grams.of_folds(plan)
 
     def coefficients(self, plan: Plan, splits: Ints, facts: Facts) -> tuple[Floats, Bools]:
-        grams, full = self.grams.training(plan, splits), self.problem.information
+        grams, full = self.grams.training(plan, splits), self.problem.hessian.matrix
         if self.problem.objective.ridge:
             grams[:, :-1, :-1] += np.diag(self.problem.penalty)
         sound = are_sound(grams[:, :-1, :-1], full, self.least_share)
@@ -52,7 +54,7 @@ class LeastSquares(CoefficientEngine):
         ties = np.pad(design.ties(masses), ((0, 0), (int(design.intercept), 0)))
         if self.basis.back is not None:
             ties = ties @ self.basis.back
-        ties = ties / np.linalg.norm(ties @ self.problem.whitener, axis=1, keepdims=True)
+        ties = ties / np.linalg.norm(ties @ self.problem.hessian.whitener, axis=1, keepdims=True)
         gram[:-1, :-1] += ties.T @ ties
         every = isinstance(plan, Resamples)
         rows = np.arange(plan.length) if every else plan.rows[plan.entries(split)]
@@ -61,23 +63,30 @@ class LeastSquares(CoefficientEngine):
             facts.unseen.update(self.sample.ids[rows[unseen]].tolist())
 
     def leave_each_out(self, plan: EachRow, predictions: Floats, facts: Facts) -> Ints:
-        """A row's residual without it is its residual with it, divided by 1 − leverage."""
-        problem, basis = self.problem, self.basis
+        problem, basis, y = self.problem, self.basis, self.sample.y
         # One product gives the whitened rows and, last, the fitted values.
-        transform, fitted = (
-            np.vstack([problem.whitener.T, problem.solution[0]]),
-            np.empty(plan.length),
-        )
-        remaining = np.empty(plan.length)
-        for rows in basis.slices():
-            block = basis.times(rows, transform, centre=0)
-            remaining[rows], fitted[rows] = np.einsum("pn,pn->n", block[:-1], block[:-1]), block[-1]
-        remaining = 1 - remaining * self.sample.mass
-        residuals = basis.y - basis.centre - fitted
-        predictions[:] = self.sample.y - residuals / np.maximum(remaining, self.least_share)
-        left = []
-        for row in np.flatnonzero(remaining < self.least_share)[:, None]:
-            coefficients, sound = self.coefficients(plan, row, facts)
-            predictions[row] = self.means(basis.times(row, coefficients)[0], row)
-            left.extend(row[~sound])
-        return np.array(left, dtype=np.intp)
+        transform = np.vstack([problem.hessian.whitener.T, problem.solution[0]])
+        sound = np.empty(plan.length, dtype=bool)
+
+        def fill(rows: slice) -> None:
+            block = basis.times(rows, transform)
+            leverages = np.einsum("pn,pn->n", block[:-1], block[:-1])
+            if basis.weights is not None:
+                leverages *= basis.weights[rows]
+            fitted = problem.with_offset(block[-1] + basis.centre, rows)
+            predictions[rows], sound[rows] = without_own_row(y[rows], fitted, 1 - leverages, least)
+
+        least = self.least_share
+        each_of(fill, basis.slices())
+        for row in np.flatnonzero(~sound)[:, None]:
+            coefficients, sound[row] = self.coefficients(plan, row, facts)
+            predictions[row] = self.means(basis.times(row, coefficients)[0] + basis.centre, row)
+        return np.flatnonzero(~sound)
+
+
+def without_own_row(
+    y: Floats, fitted: Floats, remaining: Floats, least: float
+) -> tuple[Floats, Bools]:
+    """A row's residual without it is its residual with it, divided by what `remaining` is: 1 − its
+    leverage. Also gives the rows where at least `least` remains."""
+    return y - (y - fitted) / np.maximum(remaining, least), remaining >= least

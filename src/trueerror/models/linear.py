@@ -15,15 +15,17 @@ from trueerror.data.formulas.predictors import Predictors, columns_of, total_off
 from trueerror.data.sample import Sample, Source
 from trueerror.data.settings import require_choice
 from trueerror.data.table import is_name
-from trueerror.data.target import Target, encode_classes, refuse_own_target
+from trueerror.data.target import Target, encode_classes, numeric_target, refuse_own_target
 from trueerror.errors import Caution, InputError, listing
 from trueerror.metrics.families import FAMILIES
 from trueerror.models.glm import Glm
 from trueerror.models.least_squares import LeastSquares
+from trueerror.models.levels import ByLevels, LevelBasis
 from trueerror.models.linear_engine import LinearEngine
 from trueerror.models.linear_fit import LinearFit, Objective, Problem
 from trueerror.models.protocol import Engine, Model
-from trueerror.models.ridge import Ridge, UnscaledRidge, WideRidge
+from trueerror.models.reweighted import Levelled, Wide
+from trueerror.models.ridge import Ridge, UnscaledRidge
 from trueerror.models.template import Template, blanks_in
 
 
@@ -150,14 +152,8 @@ class Linear(Model):
                         f"{listing(classes)}. For more classes use a scikit-learn classifier."
                     )
                 return y, Target(name, "probability", family.name, classes)
-        if isinstance(y, Factor):
-            refuse_mistyped(name, y)
-            raise InputError(
-                f"The target {name!r} holds text ({listing(y.levels[:3])}). For two classes use "
-                "the binomial family; for more, a classifier."
-            )
-        if positive is not None:
-            raise InputError("positive names the event of a target with two classes.")
+        remedy = "For two classes use the binomial family; for more, a classifier."
+        y = numeric_target(name, values, positive, remedy)
         if y.ndim != 1:
             raise InputError(f"The target {name} must be one number a row.")
         if len(outside := np.flatnonzero(np.isfinite(y) & ~family.allows(y))):
@@ -185,25 +181,21 @@ def engine_class(problem: Problem) -> type[LinearEngine]:
     if not objective.ridge:
         if not design.is_fixed:
             return LinearEngine
-        if objective.is_least_squares:
-            return LeastSquares
+        if objective.is_least_squares and not isinstance(problem.centred, LevelBasis):
+            return LeastSquares  # undecided on its basis, so that the folds' sums can serve
     elif design.learns or not design.intercept or not design.width:
         return LinearEngine
-    elif objective.is_least_squares and not objective.standardise:
-        # Past this, a solver that squares the design would give another answer.
-        penalised = (
-            problem.basis is problem.centred
-            or np.trace(problem.information) < 1e9 * objective.ridge
-        )
-        return UnscaledRidge if penalised else LinearEngine
-    elif objective.is_least_squares and problem.centred.width > len(problem.sample):
-        return WideRidge
-    elif problem.basis is not problem.centred:
+    if not objective.is_least_squares and problem.solution[1]:  # separation
         return LinearEngine
-    elif objective.is_least_squares:
-        return Ridge
-    separated = problem.solution[1]
-    return LinearEngine if separated else Glm
+    if problem.is_wide and (objective.is_least_squares or problem.basis is problem.centred):
+        return Wide
+    if isinstance(problem.equations, ByLevels):
+        return Levelled
+    if objective.rescales and problem.basis is not problem.centred:
+        return LinearEngine
+    if not objective.is_least_squares:
+        return Glm
+    return Ridge if objective.rescales else UnscaledRidge if objective.ridge else LeastSquares
 
 
 def require_more_rows(problem: Problem) -> None:
@@ -219,8 +211,8 @@ def require_more_rows(problem: Problem) -> None:
 
 def _has_independent_rows(problem: Problem) -> bool:
     """Proves full row rank without the columns × columns arrays that finding the rank takes."""
-    columns = problem.centred.block(slice(None))[:, :-1]
-    columns /= np.maximum(np.linalg.norm(columns, axis=0), 1e-300)
+    columns = problem.centred.columns()
+    columns = columns / np.maximum(np.linalg.norm(columns, axis=0), 1e-300)
     kernel = columns @ columns.T
     kernel[np.diag_indices_from(kernel)] -= 1e-12 * kernel.trace()
     try:

@@ -7,11 +7,12 @@ import numpy as np
 
 from trueerror.data.arrays import BATCH_CELLS, Bools, Floats, Ints, Rows, blocks
 from trueerror.data.sample import Sample
+from trueerror.data.threads import each_of
 from trueerror.errors import InputError
 from trueerror.models.basis import Basis
 from trueerror.models.linear_fit import LinearFit, Problem, means_of
 from trueerror.models.protocol import Engine, Facts, Fitted, Model
-from trueerror.splits.plans import Plan, Resamples
+from trueerror.splits.plans import FoldPairs, Plan, Resamples
 
 
 class LinearEngine(Engine):
@@ -81,28 +82,38 @@ class CoefficientEngine(LinearEngine):
             coefficients, sound[batch] = self.coefficients(plan, splits, facts)
             if isinstance(plan, Resamples):
                 predictions[batch] = self.means(self.basis.predict(coefficients), slice(None))
-            elif len(splits) == plan.size:
-                for part in blocks(len(plan.rows), self.basis.width):
-                    predictions[part] = self._tested(plan, part, coefficients, 0)
             else:
-                entries = plan.entries(batch.start, batch.stop)
-                for part in blocks(len(entries), self.basis.width):
-                    predictions[entries[part]] = self._tested(
-                        plan, entries[part], coefficients, batch.start
-                    )
+                self._fill(plan, batch, coefficients, predictions)
         return np.flatnonzero(~sound)
 
     def means(self, eta: Floats, rows: Rows) -> Floats:
         with np.errstate(divide="ignore"):  # in splits that will be refitted
             return means_of(self.problem.objective.link, self.problem.with_offset(eta, rows))
 
-    def _tested(self, plan: Plan, entries: Rows, coefficients: Floats, first: int) -> Floats:
-        rows, own = plan.tested(entries), plan.split[entries] - first
-        if len(coefficients) <= 16:  # predicting with all costs less than picking each row's
-            every = self.basis.times(rows, coefficients)
-            return self.means(every[own, np.arange(len(own))], rows)
-        eta = np.einsum("np,np->n", self.basis.block(rows)[:, :-1], coefficients[own])
-        return self.means(eta + self.basis.centre, rows)
+    def _fill(self, plan: Plan, batch: slice, coefficients: Floats, predictions: Floats) -> None:
+        """Each row that these splits test, predicted by its own split's coefficients."""
+        basis, is_whole = self.basis, len(coefficients) == plan.size
+
+        def of_pairs(rows: slice) -> None:
+            every = self.means(basis.times(rows, coefficients) + basis.centre, rows)
+            own = plan.split.reshape(plan.length, -1)[rows]
+            predictions.reshape(plan.length, -1)[rows] = np.take_along_axis(every.T, own, axis=1)
+
+        def of_entries(part: Rows) -> None:
+            rows, own = plan.tested(part), plan.split[part] - batch.start
+            if len(coefficients) <= 16:  # predicting with all costs less than picking each row's
+                eta = basis.times(rows, coefficients).take(own * len(own) + np.arange(len(own)))
+            else:
+                eta = np.einsum("np,np->n", basis.block(rows)[:, :-1], coefficients[own])
+            predictions[part] = self.means(eta + basis.centre, rows)
+
+        if is_whole and isinstance(plan, FoldPairs):
+            each_of(of_pairs, blocks(plan.length, max(basis.width, plan.size)))
+        elif is_whole:
+            each_of(of_entries, blocks(len(plan.rows), basis.width))
+        else:
+            entries = plan.entries(batch.start, batch.stop)
+            each_of(lambda part: of_entries(entries[part]), blocks(len(entries), basis.width))
 
 
 def solved(matrices: Floats, sides: Floats, sound: Bools) -> Floats:

@@ -10,15 +10,23 @@ from trueerror.data.arrays import Floats, Ints, Rows
 from trueerror.data.columns import Columns
 from trueerror.data.formulas.design import Design
 from trueerror.data.formulas.predictors import columns_of, total_offset
+from trueerror.data.matrix import SparseMatrix
 from trueerror.data.sample import Sample
 from trueerror.data.table import Table
 from trueerror.errors import InputError
 from trueerror.metrics.families import Family, Link
-from trueerror.models.basis import Basis, condition
+from trueerror.models.basis import Basis
+from trueerror.models.conditioning import (
+    PENALISED_CONDITION,
+    WELL_CONDITIONED,
+    condition,
+    conditioned,
+    rotated,
+)
+from trueerror.models.equations import ByRows, Equations
+from trueerror.models.levels import ByLevels, LevelBasis
 from trueerror.models.newton import Likelihood
 from trueerror.models.protocol import Facts, Fitted
-
-_PENALISED_CONDITION = 1e8
 
 
 @dataclass(frozen=True)
@@ -34,6 +42,11 @@ class Objective:
     def is_least_squares(self) -> bool:
         return self.family.name == "gaussian"
 
+    @property
+    def rescales(self) -> bool:
+        """Whether the penalty on each column depends on the training rows."""
+        return bool(self.ridge) and self.standardise
+
 
 class Problem:
     """An objective on one sample's design. Each step of the algebra waits until it is needed."""
@@ -46,7 +59,12 @@ class Problem:
         y: Floats = np.zeros(len(sample))
         if objective.is_least_squares:
             y = sample.y if sample.offset is None else sample.y - sample.offset
-        self.centred = Basis(self.design.matrix, x.intercept, y, sample.weights)
+        matrix, others = self.design.matrix, (x.intercept, y, sample.weights)
+        self.centred = (
+            LevelBasis(matrix, *others)
+            if isinstance(matrix, SparseMatrix)
+            else Basis(matrix, *others)
+        )
 
     @cached_property
     def variances(self) -> Floats:
@@ -59,35 +77,55 @@ class Problem:
         return np.concatenate([free, self.objective.ridge * variances], axis=-1)
 
     @cached_property
-    def basis(self) -> Basis:
-        """The columns in which to solve."""
-        centred = self.centred
-        if not self.objective.ridge:
-            return centred.conditioned
-        if centred.width <= centred.length:
-            penalised = centred.gram[:-1, :-1] + np.diag(self.penalties(self.variances))
-            if condition(penalised) < _PENALISED_CONDITION:
-                return centred
-        return centred.rotated(np.sqrt(self.variances), self.objective.ridge)
+    def stiffness(self) -> float:
+        """How many times the penalty the columns' sums of squares are, all together."""
+        spread = (self.centred.variances / self.variances).sum()
+        return float(spread * self.sample.mass.sum() / self.objective.ridge)
+
+    @property
+    def is_wide(self) -> bool:
+        return bool(self.objective.ridge) and self.centred.width > len(self.sample)
 
     @cached_property
+    def equations(self) -> Equations:
+        """In the cheapest form that is safe."""
+        centred, ridge = self.centred, self.objective.ridge
+        penalty = self.penalties(self.variances) if ridge else np.zeros(centred.width)
+        if isinstance(centred, LevelBasis) and not self.is_wide:
+            by_levels = ByLevels(centred, penalty)
+            if by_levels.condition() < (PENALISED_CONDITION if ridge else WELL_CONDITIONED):
+                return by_levels
+        if not ridge:
+            basis = conditioned(centred)
+            return Equations(basis, np.zeros(basis.width))
+        if self.is_wide:
+            if centred.intercept and self.stiffness < PENALISED_CONDITION:
+                return ByRows.of(centred, penalty)
+        elif condition((plain := Equations(centred, penalty)).matrix) < PENALISED_CONDITION:
+            return plain
+        basis = rotated(centred, np.sqrt(self.variances))
+        return Equations(basis, self.penalties(np.ones(basis.width - centred.intercept)))
+
+    @property
+    def basis(self) -> Basis:
+        """The columns in which to solve."""
+        return self.equations.basis
+
+    @property
     def penalty(self) -> Floats:
-        if not self.objective.ridge:
-            return np.zeros(self.basis.width)
-        rotated = np.ones(self.basis.width - self.design.intercept)
-        return self.penalties(self.variances if self.basis is self.centred else rotated)
+        return self.equations.penalty
 
     @cached_property
     def likelihood(self) -> Likelihood:
-        sample, columns = self.sample, self.basis.block(slice(None))[:, :-1]
-        return Likelihood(self.objective.link, columns, sample.y, sample.mass, sample.offset)
+        sample = self.sample
+        return Likelihood(self.objective.link, self.basis, sample.y, sample.mass, sample.offset)
 
     @cached_property
     def solution(self) -> tuple[Floats, bool]:
         """The coefficients in `basis`, and whether the fit met separation."""
         if self.objective.is_least_squares:
-            return np.linalg.solve(self.information, self.basis.gram[:-1, -1]), False
-        return self.likelihood.solve(self.penalty)
+            return self.equations.least_squares(), False
+        return self.likelihood.solve(self.equations)
 
     def with_offset(self, eta: Floats, rows: Rows = slice(None)) -> Floats:
         return eta if self.sample.offset is None else eta + self.sample.offset[rows]
@@ -97,33 +135,17 @@ class Problem:
         return self.with_offset(self.basis.predict(self.solution[0][None])[0])
 
     @cached_property
-    def curvatures(self) -> Floats:
+    def hessian(self) -> Equations:
+        """Of half the objective, at the solution. Its `mass` is each row's curvature."""
         if self.objective.is_least_squares:
-            return self.sample.mass
-        return self.sample.mass * self.objective.link.curvature(self.sample.y, self.eta)
-
-    @cached_property
-    def information(self) -> Floats:
-        """The Hessian of half the objective."""
-        if self.objective.is_least_squares:
-            return self.basis.gram[:-1, :-1] + np.diag(self.penalty)
-        return self.likelihood.information(self.curvatures[None])[0] + np.diag(self.penalty)
-
-    @cached_property
-    def whitener(self) -> Floats:
-        """W such that W Wᵀ is the inverse of the information."""
-        return np.linalg.inv(np.linalg.cholesky(self.information)).T
-
-    def whitened(self, rows: Rows) -> Floats:
-        """Rows u such that uᵢ·uⱼ is how far a unit of row j's score moves row i's η."""
-        return self.basis.block(rows)[:, :-1] @ self.whitener
+            return self.equations
+        curvatures = self.objective.link.curvature(self.sample.y, self.eta)
+        return self.equations.at(self.sample.mass * curvatures)
 
     @cached_property
     def degrees_of_freedom(self) -> float:
         """The rank or, under a penalty, the trace of the hat matrix."""
-        if not self.objective.ridge:
-            return self.basis.width
-        return float(self.basis.width - self.penalty @ np.square(self.whitener).sum(axis=1))
+        return self.hessian.degrees_of_freedom() if self.objective.ridge else self.basis.width
 
 
 def means_of(link: Link, eta: Floats) -> Floats:
@@ -186,7 +208,7 @@ class LinearFit(Fitted):
         centred = self.problem.centred
         matrix, unseen = self.problem.design.apply(columns, ids)
         facts.unseen.update(ids[unseen].tolist())
-        eta = centred.on(matrix).predict(self._beta[None])[0]
+        eta = centred.predict(self._beta[None], matrix)[0]
         return means_of(self.problem.objective.link, eta if offset is None else eta + offset)
 
 

@@ -1,19 +1,28 @@
 """Maximum likelihood for GLMs: one fit from nothing, or many from a nearby start."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from trueerror.data.arrays import BATCH_CELLS, Bools, Floats, blocks
+from trueerror.data.arrays import BATCH_CELLS, Bools, Floats, Rows, blocks
+from trueerror.data.matrix import Matrix
+from trueerror.data.threads import each_of, sum_of
 from trueerror.errors import FitError
 from trueerror.metrics.families import Link
+from trueerror.models.basis import Basis
+from trueerror.models.conditioning import PENALISED_CONDITION, condition
+from trueerror.models.equations import Equations
 from trueerror.models.grams import pair_products, weighted_grams
 
 _STEPS = 100
 _NEARBY_STEPS = 30
 _SETTLED = 1e-10  # in deviance; Newton's next step would gain about its square
-CONVERGED = 1e-13  # the same, for steps that converge more slowly
+_CONVERGED = 1e-13  # the same, for steps that converge more slowly
+_CELLS = 60_000  # few enough that a link's temporary arrays stay in the cache
+_THINNING = 16  # with many rows, a fit to one in so many gives the start
+_ROWS_A_COLUMN = 100  # of those
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,71 +30,123 @@ class Likelihood:
     """Rows of a GLM. Penalties are on the squared coefficients, and are added to the deviance."""
 
     link: Link
-    columns: Floats
+    basis: Basis
     y: Floats
     weights: Floats
     offset: Floats | None
 
+    @cached_property
+    def columns(self) -> Floats:
+        return self.basis.columns()
+
     def predictor(self, coefficients: Floats) -> Floats:
-        eta = coefficients @ self.columns.T
-        return eta if self.offset is None else eta + self.offset
+        return self._with_offset(self.basis.predict(coefficients))
+
+    def _with_offset(self, eta: Floats, rows: Rows = slice(None)) -> Floats:
+        return eta if self.offset is None else eta + self.offset[rows]
 
     @cached_property
     def _products(self) -> Floats | None:
-        size = self.columns.size * self.columns.shape[1] // 2
+        size = self.basis.length * self.basis.width**2 // 2
         return pair_products(self.columns) if size <= 2 * BATCH_CELLS else None
 
     @cached_property
     def _unit(self) -> float:
         """About one row's deviance, so that tiny weights or rates do not pass for convergence."""
-        rate = np.average(self.y, weights=self.weights) if self.link.has_units else 1
+        rate = self._mean(self.y) if self.link.has_units else 1
         return float(self.weights.mean() * (min(rate, 1) or 1))
 
+    def _mean(self, values: Floats) -> float:
+        return float(self.weights @ values / self.weights.sum())
+
     def information(self, curvatures: Floats) -> Floats:
-        products = self._products if len(curvatures) > 1 else None
-        return weighted_grams(self.columns, curvatures, products)
+        """XᵀWX for each row of curvatures."""
+        basis = self.basis
+        if len(curvatures) > 1 and self._products is not None:
+            return weighted_grams(self.columns, curvatures, self._products)
+        return sum_of(lambda r: weighted_grams(basis.columns(r), curvatures[:, r]), basis.slices())
 
-    def solve(self, penalty: Floats) -> tuple[Floats, bool]:
+    def solve(
+        self, equations: Equations, start: Floats | None = None, steps: int = _STEPS
+    ) -> tuple[Floats, bool]:
         """The coefficients, and whether they were running off to infinity: separation."""
+        penalty, absent = equations.penalty, np.flatnonzero(self.weights == 0)
 
-        def cost(coefficients: Floats) -> float:
-            rows = self.weights @ self.link.cost(self.y, self.predictor(coefficients))
-            return float(rows + penalty @ coefficients**2 / 2)
+        def cost(eta: Floats, coefficients: Floats) -> float:
+            def of(rows: slice) -> float:
+                return float(self.weights[rows] @ self.link.cost(self.y[rows], eta[rows]))
+
+            return sum_of(of, blocks(len(eta), 1, _CELLS)) + float(penalty @ coefficients**2 / 2)
 
         with np.errstate(all="ignore"):
-            coefficients = self._start(penalty)
-            current = cost(coefficients)
-            for _ in range(_STEPS):
-                eta = self.predictor(coefficients)
-                scores = self.weights * self.link.score(self.y, eta)
-                gradient = scores @ self.columns - penalty * coefficients
-                step = self._step(
-                    self.weights * self.link.curvature(self.y, eta), penalty, gradient
-                )
-                gain = step @ gradient
+            coefficients = self._start(equations) if start is None else start
+            eta = self.predictor(coefficients[None])[0]
+            eta[absent] = 1  # which every link allows
+            current = cost(eta, coefficients)
+            for _ in range(steps):
+                scores, curvatures = self._derivatives(eta)
+                step = equations.at(curvatures).step(scores, coefficients)
+                move = self.basis.predict(step[None])[0]
+                move[absent] = 0
+                gain = move @ scores - step @ (penalty * coefficients)
                 if gain < _SETTLED * self._unit:
                     # Nothing is left to gain, yet some prediction still moves by a whole step.
-                    drift = np.abs(self.columns @ step) > 0.05 + 1e-3 * np.abs(eta)
+                    drift = np.abs(move) > 0.05 + 1e-3 * np.abs(eta)
                     return coefficients + step, bool(drift.any())
-                while not (lower := cost(coefficients + step)) <= current + 1e-12 * abs(current):
-                    step /= 2
+                enough = current + 1e-12 * abs(current)
+                while not (lower := cost(moved := eta + move, coefficients + step)) <= enough:
+                    step, move = step / 2, move / 2
                     if not np.isfinite(current + gain):
                         raise FitError("No coefficients give valid means. Try link='log'.")
-                coefficients, current = coefficients + step, lower
-        raise FitError(f"The fit did not converge in {_STEPS} steps.")
+                coefficients, eta, current = coefficients + step, moved, lower
+        raise FitError(f"The fit did not converge in {steps} steps.")
 
-    def _start(self, penalty: Floats) -> Floats:
-        """The coefficients nearest to predicting the mean everywhere."""
-        mean = np.average(self.y, weights=self.weights)
+    def _derivatives(self, eta: Floats) -> Floats:
+        """Each row's weighted score and curvature."""
+        found = np.empty((2, len(eta)))
+
+        def fill(rows: slice) -> None:
+            for out, derivative in zip(found, (self.link.score, self.link.curvature), strict=True):
+                np.multiply(self.weights[rows], derivative(self.y[rows], eta[rows]), out=out[rows])
+
+        each_of(fill, blocks(len(eta), 1, _CELLS))
+        return found
+
+    def _start(self, equations: Equations) -> Floats:
+        """Next to the answer if the rows are many, or else the mean predicted everywhere."""
+        basis = self.basis
+        is_tall = basis.length >= _THINNING * _ROWS_A_COLUMN * max(basis.width, 10)
+        if is_tall and type(equations) is Equations:
+            with suppress(FitError):
+                if (found := self._from_thinned(equations.penalty)) is not None:
+                    return found
+        mean = self._mean(self.y)
         eta = self.link.of_mean(np.array([mean if 0 < mean != 1 else 0.5]))
-        wanted = eta - (0 if self.offset is None else np.average(self.offset, weights=self.weights))
-        return self._step(self.weights, penalty, wanted * (self.weights @ self.columns))
+        wanted = eta - (0 if self.offset is None else self._mean(self.offset))
+        if basis.intercept:
+            return wanted * np.eye(1, basis.width)[0]
+        return equations.step(wanted * self.weights, np.zeros(basis.width))
 
-    def _step(self, curvatures: Floats, penalty: Floats, gradient: Floats) -> Floats:
-        hessian = self.information(curvatures[None])[0]
-        # Under separation some directions lose all their curvature.
-        hessian[np.diag_indices_from(hessian)] = hessian.diagonal() * (1 + 1e-14) + penalty + 1e-300
-        return np.linalg.solve(hessian, gradient)
+    def _from_thinned(self, penalty: Floats) -> Floats | None:
+        """Some of the rows give a start and a Hessian, and then each step needs only a gradient."""
+        rows = slice(None, None, _THINNING)
+        columns, weights = np.ascontiguousarray(self.basis.columns(rows)), self.weights[rows]
+        basis = Basis(Matrix([columns], len(columns)), False, np.zeros(len(columns)), weights)
+        equations = Equations(basis, penalty / _THINNING)
+        matrix = equations.matrix
+        if not matrix.diagonal().all() or condition(matrix) > PENALISED_CONDITION:
+            return None
+        offset = None if self.offset is None else self.offset[rows]
+        thinned = Likelihood(self.link, basis, self.y[rows], weights, offset)
+        found, separated = thinned.solve(equations, steps=_NEARBY_STEPS)
+        if separated:
+            return None
+        curvatures = thinned._derivatives(thinned.predictor(found[None])[0])[1]
+        inverse = np.linalg.inv(equations.at(curvatures).matrix * _THINNING)
+        refined, converged = self.refine(
+            np.ones((1, len(self.y))), found[None], inverse[None], penalty[None]
+        )
+        return refined[0] if converged[0] else None
 
     def refine(
         self,
@@ -93,7 +154,6 @@ class Likelihood:
         starts: Floats,
         inverses: Floats,
         penalties: Floats,
-        tolerance: float = CONVERGED,
     ) -> tuple[Floats, Bools]:
         """Quasi-Newton steps for many training sets at once, from their `inverses` of the Hessian.
 
@@ -110,7 +170,7 @@ class Likelihood:
                 gain = np.vecdot(step, gradient)
                 found[active] += step
                 steady = (inverses.diagonal(axis1=1, axis2=2) <= ceiling[active]).all(axis=1)
-                done = gain < tolerance * self._unit
+                done = gain < _CONVERGED * self._unit
                 converged[active] = done & steady
                 going = ~done & steady & np.isfinite(gain)
                 if not going.any():
@@ -124,15 +184,20 @@ class Likelihood:
         return found, converged
 
     def _gradients(self, masses: Floats, coefficients: Floats) -> Floats:
-        if len(masses) > 1 and (coefficients == coefficients[0]).all():  # as at the first step
-            scores = self.link.score(self.y, self.predictor(coefficients[0]))
-            return masses @ (self.columns * scores[:, None])
-        gradients = np.empty_like(coefficients)
-        for batch in blocks(len(masses), len(self.y), 60_000, least=4):
-            scores = self.link.score(self.y, self.predictor(coefficients[batch]))
-            scores *= masses[batch]
-            gradients[batch] = scores @ self.columns
-        return gradients
+        alike = len(masses) > 1 and (coefficients == coefficients[0]).all()  # as at the first step
+
+        def of(rows: slice) -> Floats:
+            columns = self.basis.columns(rows)
+            eta = self._with_offset(coefficients[: 1 if alike else None] @ columns.T, rows)
+            scores = self.link.score(self.y[rows], eta)
+            if alike:
+                return masses[:, rows] @ (columns * scores.T)
+            scores *= masses[:, rows]
+            return scores @ columns
+
+        return sum_of(
+            of, blocks(len(self.y), max(len(masses), self.basis.width // 4), _CELLS, least=64)
+        )
 
 
 def _update(inverses: Floats, step: Floats, change: Floats) -> None:

@@ -80,6 +80,7 @@ class Engine:
     """Turns splits into predictions by refitting. Subclasses give the same answers by algebra."""
 
     fast = False
+    uses_leverages = False  # whether leave-one-out costs about one fit
 
     def __init__(self, model: Model, sample: Sample) -> None:
         self.model, self.sample = model, sample

@@ -27,15 +27,15 @@ from trueerror.models.glm import Glm
 from trueerror.models.grams import LEAST_SHARE
 from trueerror.models.least_squares import LeastSquares
 from trueerror.models.linear import engine_class
+from trueerror.models.linear_engine import LinearEngine
 from trueerror.models.linear_fit import Objective, Problem
 from trueerror.models.protocol import Engine, Facts, Model
-from trueerror.models.ridge import WideRidge
 from trueerror.models.tuned_ridge import SCORINGS, RidgeSearch, TunedRidge
 from trueerror.splits.plans import Plan
 
 _LOGIT_GAP = 0.02  # how far a solver may stop from the optimum, in any row's log odds
 _LOGIT_MOVE = 3.0  # how far a split may move any row's log odds before it counts as near separation
-_WIDE_CONDITION = 1e9
+_STIFFEST = 1e9
 
 ANY = None
 # For each class, every option that we know, with the values that leave its objective as ours.
@@ -135,11 +135,10 @@ def recognised_engine(model: Model, estimator: Any, sample: Sample) -> Engine | 
     if logistic:
         engine = _Logistic(model, sample, problem)
         return engine if kind is Glm and engine.is_reached_by_solver() else None
-    if kind is WideRidge:
-        size = problem.centred.variances / problem.variances * sample.mass.sum()
-        if size.sum() > _WIDE_CONDITION * ridge:
-            return None
-    return kind(model, sample, problem) if kind.fast else None
+    # Past this, a solver that squares the design would give another answer.
+    if (problem.is_wide or problem.basis is not problem.centred) and problem.stiffness > _STIFFEST:
+        return None
+    return kind(model, sample, problem) if kind is not LinearEngine else None
 
 
 def _numeric(x: Any) -> Columns | None:

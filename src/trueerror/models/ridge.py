@@ -4,26 +4,26 @@ from collections.abc import Callable
 
 import numpy as np
 
-from trueerror.data.arrays import Bools, Floats, Ints
+from trueerror.data.arrays import Bools, Floats, Ints, blocks
+from trueerror.data.threads import each_of
+from trueerror.models.basis import variances_from
 from trueerror.models.grams import LEAST_SHARE, are_sound
 from trueerror.models.least_squares import LeastSquares
-from trueerror.models.linear_engine import LinearEngine, solved
+from trueerror.models.linear_engine import solved
 from trueerror.models.linear_fit import Problem
 from trueerror.models.protocol import Facts
-from trueerror.splits.plans import EachRow, Plan, Resamples
+from trueerror.splits.plans import EachRow, Plan
 
 _SWEEPS = 40
+_CELLS = 60_000  # a sweep holds half a dozen such arrays
 
 
-def training_penalties(problem: Problem, moments: Floats) -> tuple[Floats, Bools]:
-    """Each training set's penalties from its sums of weights, of columns and of their squares,
-    stacked; and whether every column still varies enough to be standardised from sums."""
-    variances = moments[2] / moments[0] - (moments[1] / moments[0]) ** 2
-    if not problem.objective.standardise:
-        return problem.penalties(np.ones_like(variances)), np.ones(len(variances), dtype=bool)
+def training_penalties(problem: Problem, variances: Floats) -> tuple[Floats, Bools]:
+    """The penalties for a training set's variances, and which columns still vary enough to be
+    standardised from sums."""
     constant = problem.centred.is_constant
     varied = (variances > LEAST_SHARE * problem.variances) | constant
-    return problem.penalties(np.where(varied & ~constant, variances, 1.0)), varied.all(axis=1)
+    return problem.penalties(np.where(varied & ~constant, variances, 1.0)), varied
 
 
 class UnscaledRidge(LeastSquares):
@@ -39,85 +39,50 @@ class Ridge(LeastSquares):
 
     def coefficients(self, plan: Plan, splits: Ints, facts: Facts) -> tuple[Floats, Bools]:
         grams = self.grams.training(plan, splits)
-        squares = grams.diagonal(axis1=1, axis2=2)[:, 1:-1]
-        moments = np.array(np.broadcast_arrays(grams[:, :1, 0], grams[:, 0, 1:-1], squares))
-        penalties, sound = training_penalties(self.problem, moments)
+        variances = variances_from(grams[:, 0, :-1], grams.diagonal(axis1=1, axis2=2)[:, :-1])
+        penalties, varied = training_penalties(self.problem, variances)
         matrices = grams[:, :-1, :-1] + penalties[:, None, :] * np.eye(self.basis.width)
-        sound &= are_sound(matrices, self.problem.information)
+        sound = varied.all(axis=1) & are_sound(matrices, self.problem.hessian.matrix)
         return solved(matrices, grams[:, :-1, -1], sound), sound
 
     def leave_each_out(self, plan: EachRow, predictions: Floats, facts: Facts) -> Ints:
-        problem, gram = self.problem, self.basis.gram
-        scales, means = np.sqrt(problem.variances), gram[0, 1:-1] / gram[0, 0]
-        inverse = (problem.whitener @ problem.whitener.T)[1:, 1:] * np.outer(scales, scales)
-        shrinker, sound = problem.objective.ridge * inverse, np.empty(plan.length, dtype=bool)
-        for rows in self.basis.slices():
-            z = (self.basis.block(rows)[:, 1:-1] - means) / scales
-            slopes = problem.solution[0][1:] * scales
-            predictions[rows], sound[rows] = _without_each(
-                problem, rows, z, z @ inverse, slopes, lambda vectors: vectors @ shrinker
-            )
+        predictions[:], sound = each_out_by_columns(self.problem)
         return np.flatnonzero(~sound)
 
 
-class WideRidge(LinearEngine):
-    """With more columns than rows, solves for one weight a row instead."""
+def each_out_by_columns(problem: Problem) -> tuple[Floats, Bools]:
+    basis, whitener = problem.basis, problem.hessian.whitener[1:]
+    scales, means = np.sqrt(problem.variances), basis.gram[0, 1:-1] / basis.gram[0, 0]
+    inverse = whitener @ whitener.T * np.outer(scales, scales)
+    shrinker, slopes = problem.objective.ridge * inverse, problem.solution[0][1:] * scales
+    total = float(basis.mass.sum())
 
-    fast = True
+    def of(rows: slice) -> tuple[Floats, Bools]:
+        z = (basis.block(rows)[:, 1:-1] - means) / scales
+        return _without_each(problem, rows, total, z, z @ inverse, slopes, lambda v: v @ shrinker)
 
-    def shortcut(self, plan: Plan, predictions: Floats, facts: Facts) -> Ints:
-        left = self.lacks_level(plan)
-        if isinstance(plan, EachRow):
-            predictions[:], sound = self._leave_each_out()
-            return np.flatnonzero(left | ~sound)
-        problem, mass = self.problem, self.sample.mass
-        columns = np.ascontiguousarray(problem.centred.block(slice(None))[:, 1:-1])
-        squares = columns**2
-        for split in np.flatnonzero(~left):
-            masses = plan.counts(np.array([split])) * mass
-            sums = masses.sum(keepdims=True), masses @ columns, masses @ squares
-            penalties, varied = training_penalties(problem, np.array(np.broadcast_arrays(*sums)))
-            left[split] = not varied[0]
-            scaled = columns / np.sqrt(penalties[0, 1:])
-            means = problem.with_offset(
-                _kernel_fit(scaled @ scaled.T, problem.centred.y, masses[0])
-            )
-            if isinstance(plan, Resamples):
-                predictions[split] = means
-            else:
-                entries = plan.entries(split)
-                predictions[entries] = means[plan.rows[entries]]
-        return np.flatnonzero(left)
-
-    def _leave_each_out(self) -> tuple[Floats, Bools]:
-        problem, mass = self.problem, self.sample.mass
-        z = problem.centred.block(slice(None))[:, 1:-1] / np.sqrt(problem.variances)
-        z -= mass @ z / mass.sum()
-        kernel = z @ z.T
-        # Centring leaves the kernel a null direction, which the constant fills at no cost.
-        kernel += kernel.diagonal().mean() / len(z) + np.diag(problem.objective.ridge / mass)
-        pulls = np.linalg.solve(kernel, z)
-        slopes = (problem.centred.y - np.average(problem.centred.y, weights=mass)) @ pulls
-        return _without_each(
-            problem, slice(None), z, pulls / mass[:, None], slopes, lambda v: v - (v @ z.T) @ pulls
-        )
+    parts = each_of(of, blocks(basis.length, basis.width, _CELLS, least=128))
+    return np.concatenate([found for found, _ in parts]), np.concatenate([ok for _, ok in parts])
 
 
-def _kernel_fit(kernel: Floats, y: Floats, masses: Floats) -> Floats:
-    """Predictions for all rows, from those with mass, with a free intercept and a unit penalty."""
-    used = np.flatnonzero(masses)
-    system = kernel[np.ix_(used, used)] + np.diag(1 / masses[used])
-    centre = y[used].mean()
-    for_y, for_ones = np.linalg.solve(
-        system, np.column_stack([y[used] - centre, np.ones(len(used))])
-    ).T
-    level = for_y.sum() / for_ones.sum()
-    return centre + level + (for_y - level * for_ones) @ kernel[used]
+def each_out_by_rows(problem: Problem) -> tuple[Floats, Bools]:
+    basis, mass = problem.centred, problem.sample.mass
+    z, total = basis.columns()[:, 1:] / np.sqrt(problem.variances), float(mass.sum())
+    z -= mass @ z / total
+    kernel = z @ z.T
+    # Centring leaves the kernel a null direction, which the constant fills at no cost.
+    kernel += kernel.diagonal().mean() / len(z) + np.diag(problem.objective.ridge / mass)
+    pulls = np.linalg.solve(kernel, z)
+    slopes, gains = (basis.y - basis.mean) @ pulls, pulls / mass[:, None]
+    return _without_each(
+        problem, slice(None), total, z, gains, slopes, lambda v: v - v @ z.T @ pulls
+    )
 
 
 def _without_each(
     problem: Problem,
     rows: slice,
+    total: float,
     z: Floats,
     gains: Floats,
     slopes: Floats,
@@ -130,7 +95,7 @@ def _without_each(
     share `drift`; a fixed-point iteration takes that in, gaining about a factor `drift` a sweep.
     """
     sample, y = problem.sample, problem.centred.y
-    total, mass = sample.mass.sum(), sample.mass[rows]
+    mass = sample.mass[rows]
     stretch = total / (total - mass)
     departures = y[rows] - problem.centred.mean
     remaining = 1 - mass * stretch * np.vecdot(z, gains)

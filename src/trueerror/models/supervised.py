@@ -6,11 +6,17 @@ import numpy as np
 import pandas as pd
 
 from trueerror.data.arrays import Floats, Ints
-from trueerror.data.columns import Factor, as_column, missing, refuse_mistyped
+from trueerror.data.columns import as_column, missing
 from trueerror.data.sample import Sample, Source, take_rows
 from trueerror.data.table import Table, is_name
-from trueerror.data.target import Target, encode_classes, refuse_own_target, require_few_classes
-from trueerror.errors import FitError, InputError, listing
+from trueerror.data.target import (
+    Target,
+    encode_classes,
+    numeric_target,
+    refuse_own_target,
+    require_few_classes,
+)
+from trueerror.errors import FitError, listing
 
 _TOP_ROWS = 16
 
@@ -28,20 +34,14 @@ def read_sample(source: Source, x: Any, classifies: bool) -> Sample:
         require_few_classes(name, values, len(classes))
         target = Target(name, "label", classes=classes, labelled=True)
         return source.sample(x, y, target, ids, cautions)
-    numbers = as_column(values)
-    if isinstance(numbers, Factor):
-        refuse_mistyped(name, numbers)
-        levels = listing(numbers.levels[:3])
-        raise InputError(f"The target {name!r} holds text ({levels}). Use a classifier.")
-    if source.settings.positive is not None:
-        raise InputError("positive names the event of a target with two classes.")
+    numbers = numeric_target(name, values, source.settings.positive, "Use a classifier.")
     return source.sample(x, numbers, Target(name), ids, cautions)
 
 
 def _holding(x: Any, values: Any) -> list[str]:
     """The columns of `x` that equal these values. The top rows rule out nearly all."""
     table, y = Table(x), np.asarray(values)
-    top = take_rows(x, np.arange(min(len(y), _TOP_ROWS)))
+    top = x.head(_TOP_ROWS) if table.is_frame else x[:_TOP_ROWS]
     top = top.toarray() if table.is_sparse else np.asarray(top)
 
     def is_target(cells: Any) -> bool:

@@ -8,10 +8,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from trueerror.data.arrays import Bools
+from trueerror.data.arrays import Bools, Ints
+from trueerror.data.columns import codes_of
 from trueerror.data.sample import Source
 from trueerror.data.settings import Options, Settings
 from trueerror.data.table import Table
+from trueerror.data.times import ranks_in_time
 from trueerror.errors import Caution, InputError, unknown
 from trueerror.sealing.hashing import row_hashes
 from trueerror.sealing.sides import SEALED, TRAINING, UNUSED, Sides
@@ -29,6 +31,12 @@ class SealedSource(Source):
 
     def predictors(self, *besides: str) -> list[str]:
         return super().predictors(*besides, *self.idle)
+
+    @cached_property
+    def times(self) -> Ints:
+        """The sides were drawn by the order of these numbers, whatever they look like."""
+        values = self.table.vector(self.settings.time, "time")
+        return codes_of(values) if values.dtype.kind in "fiu" else ranks_in_time(values)
 
 
 @dataclass(frozen=True, eq=False)

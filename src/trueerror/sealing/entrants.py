@@ -105,7 +105,7 @@ class Request:
             # Preparing a function may fit it, which must not happen on the sealed rows.
             own = adapted.prepare(self.source(contents.training))
             fit = attempt(lambda: as_model(model).fit(own), "the training rows")
-            adapted = Function(lambda _: lambda rows: fit.raw(_as_pandas(rows)))  # type: ignore[attr-defined]
+            adapted = Function(lambda _: lambda rows: fit.raw(fit.readable(rows)))  # type: ignore[attr-defined]
         sample = adapted.prepare(self.source(contents.used))
         plan, train, test = self._plan(sample)
         engine, facts = adapted.engine(with_copies_together(sample.take(train))), Facts(fits=1)
@@ -217,11 +217,6 @@ class Request:
         leak = None if self.trained_on is None else keys.leak(contents, Table(self.trained_on))
         scoring = Scoring(given, self._plan(given.sample)[0], self.metrics)
         return Entrant(scoring, (*contents.cautions, *[_UNCHECKED] * (leak is None)), leak or "")
-
-
-def _as_pandas(rows: Any) -> Any:
-    table = Table(rows)
-    return table.select(table.names)
 
 
 def _described(model: Any) -> str:

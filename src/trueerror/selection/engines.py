@@ -8,6 +8,7 @@ import numpy as np
 from trueerror.data.arrays import Bools, Floats, Ints
 from trueerror.data.sample import Sample
 from trueerror.models.basis import Basis
+from trueerror.models.conditioning import LEAST_SPREAD
 from trueerror.models.grams import Grams
 from trueerror.models.linear_engine import CoefficientEngine
 from trueerror.models.linear_fit import Problem
@@ -26,7 +27,7 @@ _TO_PREDICT = 1e-5
 
 
 def floors_of(basis: Basis, share: float) -> Floats:
-    return share * np.maximum(basis.gram.diagonal()[:-1], (1e-9 * basis.magnitudes) ** 2)
+    return share * np.maximum(basis.gram.diagonal()[:-1], (LEAST_SPREAD * basis.magnitudes) ** 2)
 
 
 def _swept(layout: Layout, grams: Floats, floors: Floats, rows: Floats, distinct: Floats) -> Swept:
@@ -36,8 +37,8 @@ def _swept(layout: Layout, grams: Floats, floors: Floats, rows: Floats, distinct
 
 
 def _likelihood(problem: Problem) -> Likelihood:
-    sample, columns = problem.sample, problem.centred.block(slice(None))[:, :-1]
-    return Likelihood(problem.objective.link, columns, sample.y, sample.mass, sample.offset)
+    sample = problem.sample
+    return Likelihood(problem.objective.link, problem.centred, sample.y, sample.mass, sample.offset)
 
 
 def _anchor(problem: Problem, full: bool) -> Floats | None:
@@ -70,12 +71,12 @@ def submodels_of(problem: Problem, layout: Layout, full: bool) -> Submodels | No
 def many_targets(problem: Problem, layout: Layout, targets: Floats) -> Swept:
     """The submodels of one unweighted design for each row of `targets`."""
     basis, centred = problem.centred, targets - problem.centred.centre
-    sides = sum(centred[:, rows] @ basis.block(rows)[:, :-1] for rows in basis.slices())
+    sides = basis.sums(centred)
     rows, totals = np.full(len(targets), float(basis.length)), np.vecdot(centred, centred)
     return Swept(
         layout,
         basis.gram[None, :-1, :-1],
-        np.asarray(sides),
+        sides,
         totals,
         floors_of(basis, _TO_CHOOSE),
         rows,

@@ -9,7 +9,7 @@ from trueerror.metrics.families import Family
 from trueerror.models.grams import pair_products
 from trueerror.models.newton import Likelihood
 from trueerror.selection.submodels import Fits, Layout, Submodels, flipped
-from trueerror.selection.sweeps import changes, sweep_terms, swept_on
+from trueerror.selection.sweeps import changes, inverses_in, sweep_terms, swept_on
 
 # With these links the third derivative of the cost is no larger than the second.
 _TAME_LINKS = ("logit", "log")
@@ -34,7 +34,7 @@ class GlmSubmodels(Submodels):
         )
         super().__init__(layout, family, *sizes)
         self.likelihood, self.counts, self.anchor = likelihood, counts, anchor
-        link, y, eta = likelihood.link, likelihood.y, likelihood.predictor(anchor)
+        link, y, eta = likelihood.link, likelihood.y, likelihood.predictor(anchor[None])[0]
         self.floors = (
             share * (likelihood.weights * link.curvature(y, eta)) @ likelihood.columns**2 + 1e-300
         )
@@ -55,7 +55,7 @@ class GlmSubmodels(Submodels):
 
     def _refined(self, origin: Ints, included: Bools, swept: Floats) -> Fits:
         columns = self.layout.columns(included)
-        inverses = -swept[:, :-1, :-1] * (columns[:, :, None] & columns[:, None, :])
+        inverses = inverses_in(swept, columns)
         starts = swept[:, -1, :-1] * columns
         found, converged = self.likelihood.refine(
             self.counts[origin], starts, inverses, np.zeros_like(starts)
@@ -97,7 +97,7 @@ class GlmSubmodels(Submodels):
     def _largest_variances(self, fits: Fits) -> Floats:
         """For each fit, the largest xᵀH⁻¹x of any row."""
         columns, rows = self.layout.columns(fits.included), self.likelihood.columns
-        inverses = -fits.swept[:, :-1, :-1] * (columns[:, :, None] & columns[:, None, :])
+        inverses = inverses_in(fits.swept, columns)
         left, right = np.triu_indices(rows.shape[1])
         packed = inverses[:, left, right] * np.where(left == right, 1, 2)
         parts = blocks(len(rows), max(len(left), len(fits)), least=16)

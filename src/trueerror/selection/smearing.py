@@ -71,7 +71,7 @@ def _constant(node: ast.expr) -> float | None:
     return None
 
 
-def _steps(node: ast.expr) -> list[Step]:
+def _steps(node: ast.expr | None) -> list[Step]:
     """The operations from the column outwards."""
     match node:
         case ast.Name():
@@ -98,7 +98,7 @@ class OnOriginalScale(Model):
     def __init__(self, model: Model, response: Expression) -> None:
         self.model, self.response, self.selects = model, response, model.selects
         try:
-            self._steps = [] if response.tree is None else _steps(response.tree)
+            self._steps = _steps(response.tree)
         except KeyError:
             raise self._refusal() from None
 

@@ -69,6 +69,11 @@ def swept_on(
     return swept, np.broadcast_to(sound, len(sides))
 
 
+def inverses_in(swept: Floats, columns: Bools) -> Floats:
+    """The inverse of each block of swept columns, with zeros round it."""
+    return -swept[:, :-1, :-1] * (columns[:, :, None] & columns[:, None, :])
+
+
 def changes(fits: Fits, layout: Layout, floors: Floats) -> tuple[Floats, Bools]:
     """What toggling each term adds to the corner, and where a term is too nearly redundant to
     say."""

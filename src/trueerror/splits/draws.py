@@ -21,11 +21,7 @@ def unit_name(sample: Sample) -> str:
 
 def _has_mixed_groups(sample: Sample) -> bool:
     """Whether some group holds more than one class."""
-    if sample.groups is None or not sample.target.classes:
-        return False
-    some_class = np.empty(sample.units)
-    some_class[sample.groups] = sample.y
-    return bool((some_class[sample.groups] != sample.y).any())
+    return bool(sample.target.classes) and sample.varies_in_groups
 
 
 def _shuffled_units(sample: Sample, purpose: str) -> Ints:
@@ -140,7 +136,8 @@ def holdout(sample: Sample, test: Any) -> Plan:
             new_groups = _random_share(sample, share)
             tested, trained = tested & new_groups, trained & ~new_groups
     plan = Listed(len(sample), [(np.flatnonzero(trained), np.flatnonzero(tested))])
-    _require_sound(sample, plan)
+    if np.ndim(test) or sample.times is not None:  # a random share is sound as it is drawn
+        _require_sound(sample, plan)
     return plan
 
 

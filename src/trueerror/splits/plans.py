@@ -170,7 +170,7 @@ class Crossed(Plan):
 
 
 class FoldPairs(Plan):
-    """Leaves out two folds at a time. Row i is tested once with each fold `other` than its own."""
+    """Leaves out two folds at a time. Each row in turn is tested with every `other` fold."""
 
     def __init__(self, folds: Partition) -> None:
         self.folds = folds
@@ -178,8 +178,12 @@ class FoldPairs(Plan):
         self.length, self.size = folds.length, len(self.first)
         numbers = np.zeros((folds.size, folds.size), dtype=int)
         numbers[self.first, self.second] = numbers[self.second, self.first] = np.arange(self.size)
-        self.other, self.rows = np.nonzero(np.arange(folds.size)[:, None] != folds.split)
-        self.split = numbers[self.other, folds.split[self.rows]]
+        own, other = np.nonzero(~np.eye(folds.size, dtype=bool))
+        self.rows = np.repeat(np.arange(self.length), folds.size - 1)
+        self.other, self.split = (
+            each.reshape(folds.size, -1).take(folds.split, axis=0).ravel()
+            for each in (other, numbers[own, other])
+        )
 
     def counts(self, splits: Ints) -> Floats:
         return self.folds.counts(self.first[splits]) * self.folds.counts(self.second[splits])
@@ -192,7 +196,11 @@ class Listed(Plan):
         self._trains = [train for train, _ in splits]
         self.length, self.size = length, len(splits)
         self.rows = np.concatenate([test for _, test in splits])
-        self.split = np.repeat(np.arange(self.size), [len(test) for _, test in splits])
+        self._starts = np.cumsum([0, *(len(test) for _, test in splits)])
+        self.split = np.repeat(np.arange(self.size), np.diff(self._starts))
+
+    def entries(self, first: Any, stop: Any = None) -> Ints:
+        return np.arange(self._starts[first], self._starts[first + 1 if stop is None else stop])
 
     def train(self, split: int) -> Ints:
         return self._trains[split]

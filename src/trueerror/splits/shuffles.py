@@ -16,7 +16,7 @@ def shuffles(sample: Sample, count: int, random: np.random.Generator) -> Ints:
     if sample.groups is None:
         return random.permuted(np.tile(rows, (count, 1)), axis=1)
     groups, units = sample.groups, np.arange(sample.units)
-    if _is_constant_in_groups(sample):
+    if not sample.varies_in_groups:
         first = np.unique(groups, return_index=True)[1]
         return first[random.permuted(np.tile(units, (count, 1)), axis=1)][:, groups]
     sizes = np.bincount(groups)[groups]
@@ -50,14 +50,7 @@ def keeps_group_means(sample: Sample) -> bool:
         return bool(np.median(visits) > times / 2)
     sizes = np.bincount(sample.groups)
     alone = np.bincount(sizes)[sizes] == 1
-    return bool(alone.mean() > 0.5) and not _is_constant_in_groups(sample)
-
-
-def _is_constant_in_groups(sample: Sample) -> bool:
-    assert sample.groups is not None
-    some = np.empty(sample.units)
-    some[sample.groups] = sample.y
-    return bool((some[sample.groups] == sample.y).all())
+    return bool(alone.mean() > 0.5) and sample.varies_in_groups
 
 
 def scheme(sample: Sample) -> str:
@@ -65,7 +58,7 @@ def scheme(sample: Sample) -> str:
         return "rotated in time"
     if sample.groups is None:
         return "shuffled at random"
-    if _is_constant_in_groups(sample):
+    if not sample.varies_in_groups:
         return "shuffled among groups"
     return "exchanged among groups of equal size, and shuffled within each"
 

@@ -20,6 +20,7 @@ from trueerror.models.linear_engine import problem_of
 from trueerror.models.linear_fit import Objective, Problem
 from trueerror.models.parallel import run_all
 from trueerror.models.protocol import Engine, Model, attempt
+from trueerror.models.reweighted import Levelled
 from trueerror.results.audit import Audit
 from trueerror.selection.engines import SelectionEngine, many_targets
 from trueerror.selection.submodels import Layout
@@ -114,7 +115,10 @@ def _on_noise(engine: Engine, rerun: _Rerun, count: int) -> Iterator[Statistics]
 
 def _fixed_problem(engine: Engine) -> Problem | None:
     """A least-squares problem whose Gram matrix serves every shuffle."""
-    if not isinstance(engine, LeastSquares | SelectionEngine) or engine.sample.weights is not None:
+    if (
+        not isinstance(engine, LeastSquares | Levelled | SelectionEngine)
+        or engine.sample.weights is not None
+    ):
         return None
     problem, objective = engine.problem, engine.problem.objective
     plain = objective.is_least_squares and not objective.ridge and problem.design.intercept

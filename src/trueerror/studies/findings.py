@@ -37,9 +37,10 @@ def of_problem(problem: Problem) -> Statistics:
     if objective.family.has_dispersion:
         spare = len(sample) - rank.astype(float)
         dispersion = _pearson(problem) / max(len(sample) - basis.width, 1)
-    back = np.eye(basis.width) if basis.back is None else basis.back
-    coefficients = back @ problem.solution[0]
-    variances = dispersion * np.vecdot(back @ _covariance(problem), back)
+    coefficients, whitener = problem.solution[0], _whitener(problem)
+    if basis.back is not None:
+        coefficients, whitener = basis.back @ coefficients, basis.back @ whitener
+    variances = dispersion * np.vecdot(whitener, whitener)
     return {
         "r2" if objective.is_least_squares else "deviance_explained": 1 - deviance / total,
         "f_pvalue": _overall_test(rank, spare, deviance, total),
@@ -48,13 +49,12 @@ def of_problem(problem: Problem) -> Statistics:
     }
 
 
-def _covariance(problem: Problem) -> Floats:
-    """Per unit of dispersion, from the expected information as R and statsmodels take it."""
+def _whitener(problem: Problem) -> Floats:
+    """Of the expected information, which R and statsmodels take for the covariance."""
     if problem.objective.is_least_squares or problem.solution[1]:
-        return problem.whitener @ problem.whitener.T
+        return problem.hessian.whitener
     link, eta = problem.objective.link, problem.eta
-    curvatures = problem.sample.mass * link.curvature(link.mean(eta), eta)
-    return np.linalg.inv(problem.likelihood.information(curvatures[None])[0])
+    return problem.equations.at(problem.sample.mass * link.curvature(link.mean(eta), eta)).whitener
 
 
 def _deviance(problem: Problem) -> Floats:

@@ -7,7 +7,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from trueerror.data.arrays import Ints
+from trueerror.data.arrays import Ints, stable_order
 from trueerror.data.sample import Sample
 from trueerror.data.settings import Options, require_count
 from trueerror.errors import Caution, Error, InputError
@@ -110,13 +110,16 @@ def _in_order_of_use(sample: Sample, train: Ints, split: int) -> Ints:
     class."""
     if sample.times is not None:
         return train[::-1]
-    places = sample.settings.random(f"sizes {split}").permutation(sample.units).astype(float)
+    ranks = sample.settings.random(f"sizes {split}").permutation(sample.units)
     if sample.groups is not None:
-        return train[np.argsort(places[sample.groups[train]], kind="stable")]
+        return train[stable_order(ranks[sample.groups[train]])]
+    by_rank = np.full(len(sample), -1)
+    by_rank[ranks[train]] = train
+    shuffled, places = by_rank[by_rank >= 0], np.empty(len(sample))
     for code in range(len(sample.target.classes)):
-        members = train[sample.y[train] == code]
-        places[members] = np.argsort(np.argsort(places[members])) / len(members)
-    return train[np.argsort(places[train], kind="stable")]
+        members = shuffled[sample.y[shuffled] == code]
+        places[members] = np.arange(len(members)) / len(members)
+    return train[np.argsort(places[train], kind="stable")] if sample.target.classes else shuffled
 
 
 def _default_counts(engine: Engine, most: int) -> list[int]:

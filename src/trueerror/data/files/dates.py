@@ -23,37 +23,6 @@ _LONG_MONTH = re.compile(
 _QUARTER = re.compile(r"(?i)(\d{4}) ?q([1-4])|q([1-4]) ?(\d{4})")
 
 
-def compact_digits(numbers: pd.Series) -> tuple[int, int] | None:
-    """If these numbers are dates that would sort wrongly, such as 31012020: how many digits they
-    have, and how many of those are the last part. 20200131 and 202001 sort as they are."""
-    values = numbers.dropna().to_numpy()
-    if values.dtype.kind not in "if" or not len(values) or not 1e4 < values.max() < 1e8:
-        return None
-    if values.min() < 101 or (values % 1).any():
-        return None
-    head, tail = np.divmod(values, 10_000)
-    if _between(tail, 1900, 2099):
-        if _are_days_and_months(head):
-            return 8, 4
-        if _between(head, 1, 12) and np.ptp(head):
-            return 6, 4
-    years_and_months = _between(values // 100, 1000, 2099) and _between(values % 100, 1, 12)
-    if not 1e5 < values.max() < 1e6 or years_and_months:
-        return None
-    across_2000 = head.min() < 69 <= head.max() and _are_days_and_months(tail)
-    return (6, 2) if across_2000 or _are_days_and_months(values // 100) else None
-
-
-def _between(values: np.ndarray, low: int, high: int) -> bool:
-    return bool(low <= values.min() and values.max() <= high)
-
-
-def _are_days_and_months(values: np.ndarray) -> bool:
-    left, right = np.divmod(values, 100)
-    days = _between(left, 1, 31) and _between(right, 1, 31)
-    return days and min(left.max(), right.max()) <= 12
-
-
 def as_dates(
     column: Column, order: str | None, compact: tuple[int, int] | None = None
 ) -> pd.Series:

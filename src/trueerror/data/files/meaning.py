@@ -5,12 +5,13 @@ from dataclasses import dataclass
 import pandas as pd
 import pyarrow.compute as pc
 
-from trueerror.data.files.dates import as_dates, compact_digits
+from trueerror.data.files.dates import as_dates
 from trueerror.data.files.grid import SAMPLE, Column
 from trueerror.data.files.levels import as_levels, verbatim
 from trueerror.data.files.missing import blanked
 from trueerror.data.files.numbers import Marks, as_numbers, bare_numbers
 from trueerror.data.files.workbook import refuse_uncalculated
+from trueerror.data.times import compact_digits
 
 _DATE_LIKE = r"^\d{1,4}[-/. ]\d\d?[-/. ]\d{1,4}\b|^\d\d?[-/ ]?[A-Za-z]{3,9}[-/ ]?\d{2,4}\b"
 _MONTH_LIKE = r"^(0?[1-9]|1[0-2])\.(19|20)\d\d$"

@@ -11,6 +11,7 @@ from trueerror.data.files import limits
 from trueerror.data.files.grid import Column
 from trueerror.data.files.meaning import Reading
 from trueerror.data.files.source import Bytes, arrow_reader
+from trueerror.data.times import compact_digits
 from trueerror.errors import InputError
 
 
@@ -50,6 +51,9 @@ def _convert(name: str, values: pa.ChunkedArray, reading: Reading) -> pd.Series:
     kind = values.type
     if name in reading.text:
         return values.cast(pa.string()).to_pandas()
+    is_number = pa.types.is_floating(kind) or pa.types.is_integer(kind)
+    if name == reading.time and is_number and compact_digits(values.to_numpy()):
+        values = values.cast(pa.int64()).cast(kind := pa.string())
     if pa.types.is_floating(kind):
         return values.cast(pa.float64()).to_pandas()
     if pa.types.is_temporal(kind):

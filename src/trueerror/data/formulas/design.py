@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, reduce
-from itertools import pairwise, product
+from itertools import accumulate, pairwise, product
 from math import prod
 from typing import Any
 
@@ -19,7 +19,7 @@ from trueerror.data.matrix import Matrix, SparseMatrix
 
 # Past both of these, a factor's columns are kept sparse.
 _MANY_LEVELS = 50
-_MANY_ROWS = 2_000
+_MANY_CELLS = 100_000
 
 
 @dataclass(eq=False)
@@ -58,12 +58,15 @@ class Variable:
         if self.shares is None:
             return np.asarray(values).reshape(-1, self.width)[:, int(reduced) :]
         # An unseen level is the mixture of those seen, and so gets their average effect.
-        coding = np.vstack([np.eye(self.width), self.shares])[:, int(reduced) :]
+        codes, first = self.codes(values), int(reduced)
         if sparse:
-            from scipy.sparse import csr_array
+            from scipy.sparse import csr_array, eye_array, vstack
 
-            return csr_array(coding)[self.codes(values)]
-        return np.ascontiguousarray(coding).take(self.codes(values), axis=0)
+            own = eye_array(self.width, self.width - first, k=-first, format="csr")
+            return vstack([own, csr_array(self.shares[None, first:])], "csr")[codes]
+        dummies = np.equal(codes, np.arange(first, self.width)[:, None]).astype(float).T
+        dummies[codes < 0] = self.shares[first:]
+        return dummies
 
     def names(self, reduced: bool) -> list[str]:
         label = self.expression.label
@@ -97,19 +100,29 @@ class Design:
         self._plain = not columns.factors and columns.names == [
             term[0].label if len(term) == 1 and term[0].tree is None else None for term in terms
         ]
-        self.variables = {part.key: Variable(part) for term in terms for part in term}
         learning = {} if self._plain else self.variables
         values = {key: variable.learn(columns, weights) for key, variable in learning.items()}
         self.factors = [variable for variable in learning.values() if variable.levels]
-        self.codings = list(self._codings())
-        widths = [prod(part.width - reduced for part, reduced in term) for term in self.codings]
-        limits.refuse_beyond(limits.COLUMNS, sum(widths), "The number of design columns")
+        self.learns = any(variable.expression.learns for variable in learning.values())
+        self.width = len(terms) if self._plain else sum(s.stop - s.start for s in self.spans)
+        limits.refuse_beyond(limits.COLUMNS, self.width, "The number of design columns")
         if len(columns) > limits.GRAM_COLUMNS:  # with fewer rows, ridge can solve by rows instead
-            limits.require_solvable(sum(widths))
-        self.spans = [slice(*ends) for ends in pairwise(np.cumsum([0, *widths]).tolist())]
-        self.width = sum(widths)
+            limits.require_solvable(self.width)
         self.matrix = self._built(columns, values, ids)
         self.codes = [part.codes(values[part.expression.key]) for part in self.factors]
+
+    @cached_property
+    def variables(self) -> dict[Any, Variable]:
+        return {part.key: Variable(part) for term in self.terms for part in term}
+
+    @cached_property
+    def codings(self) -> list[list[tuple[Variable, bool]]]:
+        return list(self._codings())
+
+    @cached_property
+    def spans(self) -> list[slice]:
+        widths = (prod(part.width - reduced for part, reduced in term) for term in self.codings)
+        return [slice(*ends) for ends in pairwise(accumulate(widths, initial=0))]
 
     def apply(self, columns: Columns, ids: Ints) -> tuple[Matrix, Bools]:
         """The matrix of other rows, and which of them have a level that training did not see."""
@@ -129,7 +142,7 @@ class Design:
         dense = sum(
             span.stop - span.start for span, wide in zip(self.spans, many, strict=True) if not wide
         )
-        is_sparse = any(many) and 8 * dense < self.width and len(columns) > _MANY_ROWS
+        is_sparse = any(many) and 2 * dense < self.width and len(columns) * self.width > _MANY_CELLS
         size = 8 * len(columns) * (dense if is_sparse else self.width)
         limits.refuse_beyond(limits.DESIGN_BYTES, size, "The design matrix's size in bytes")
         for key, value in values.items():
@@ -170,13 +183,9 @@ class Design:
         return rest in self._present if rest else constant
 
     @property
-    def learns(self) -> bool:
-        return any(variable.expression.learns for variable in self.variables.values())
-
-    @property
     def is_fixed(self) -> bool:
         """Whether the columns span the same space whichever rows they are learned from."""
-        return all(
+        return not self.learns or all(
             part.is_affine and self._has_margin(term, part, self.intercept)
             for term in self.terms
             for part in term

@@ -166,6 +166,7 @@ def _called(node: ast.AST | None) -> str | None:
     return node.func.id if isinstance(node, ast.Call) and isinstance(node.func, ast.Name) else None
 
 
+@lru_cache(maxsize=limits.COLUMNS)
 def column(name: str) -> Expression:
     return Expression(name, (name,))
 

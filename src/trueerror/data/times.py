@@ -1,0 +1,77 @@
+"""The order of a column of times. What would sort wrongly is refused."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from trueerror.data.arrays import Floats, Ints
+from trueerror.data.columns import Factor, as_column, codes_of, missing
+from trueerror.errors import InputError
+
+_REMEDY = "Convert the column to dates, or read the file with te.read(path, time=...)."
+
+
+def ranks_in_time(values: Any) -> Ints:
+    """Codes that rise with time; -1 is missing."""
+    if values.dtype.kind in "Mm" or getattr(values.dtype, "ordered", False):
+        return codes_of(values)
+    column = as_column(values)
+    if not isinstance(column, Factor):
+        _refuse_compact(column)
+        return codes_of(values if values.dtype.kind in "iu" else column)
+    # Text would sort by alphabet.
+    dates = pd.to_datetime(pd.Series(column.labels()), format="ISO8601", utc=True, errors="coerce")
+    unread = dates.isna().to_numpy() & ~missing(column)
+    if unread.any():
+        raise InputError(
+            f"The time {column.labels()[unread][0]!r} is neither a number nor a date such as "
+            f"2024-03-31. {_REMEDY}"
+        )
+    return codes_of(dates)
+
+
+def _refuse_compact(numbers: Floats) -> None:
+    if (compact := compact_digits(numbers)) is None:
+        return
+    dates = numbers[~np.isnan(numbers)]
+    head, last = np.divmod(dates, 10 ** compact[1])
+    # If one part alone changes, every reading gives the order of the numbers.
+    changing = sum(bool(np.ptp(part)) for part in (*np.divmod(head, 100), last))
+    if changing > 1 or dates.min() < 690_000 <= dates.max() < 1e6:
+        raise InputError(
+            f"The times, such as {dates.max():.0f}, look like dates that do not start with a whole "
+            f"year, so they may sort wrongly. {_REMEDY} Pass plain numbers as their ranks."
+        )
+
+
+def compact_digits(numbers: Any) -> tuple[int, int] | None:
+    """If these numbers are dates that would sort wrongly, such as 31012020: how many digits they
+    have, and how many of those are the last part. 20200131 and 202001 sort as they are."""
+    values = np.asarray(numbers)
+    values = values[~pd.isna(values)]
+    if values.dtype.kind not in "if" or not len(values) or not 1e4 < values.max() < 1e8:
+        return None
+    if values.min() < 101 or (values % 1).any():
+        return None
+    head, tail = np.divmod(values, 10_000)
+    if _between(tail, 1900, 2099):
+        if _are_days_and_months(head):
+            return 8, 4
+        if _between(head, 1, 12) and np.ptp(head):
+            return 6, 4
+    years_and_months = _between(values // 100, 1000, 2099) and _between(values % 100, 1, 12)
+    if not 1e5 < values.max() < 1e6 or years_and_months:
+        return None
+    across_2000 = head.min() < 69 <= head.max() and _are_days_and_months(tail)
+    return (6, 2) if across_2000 or _are_days_and_months(values // 100) else None
+
+
+def _between(values: np.ndarray, low: int, high: int) -> bool:
+    return bool(low <= values.min() and values.max() <= high)
+
+
+def _are_days_and_months(values: np.ndarray) -> bool:
+    left, right = np.divmod(values, 100)
+    days = _between(left, 1, 31) and _between(right, 1, 31)
+    return days and min(left.max(), right.max()) <= 12
