@@ -22,7 +22,7 @@ import trueerror as te
 from tests.models.fitting import FRAME, X, Y
 from trueerror.data.settings import Settings
 from trueerror.display import progress
-from trueerror.models import parallel
+from trueerror.models import cluster, parallel
 
 
 @pytest.fixture(scope="module")
@@ -76,7 +76,7 @@ def test_each_worker_gets_the_data_once_and_nothing_is_left(
     on_dask, address, tmp_path, monkeypatch
 ):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
-    with parallel.cluster(address if on_dask else None):
+    with cluster.cluster(address if on_dask else None):
         te.estimate(witness(tmp_path), X, Y, method=te.CrossValidation(10, 3), n_jobs=2)
     sent, fits = counts(tmp_path, "sent"), counts(tmp_path, "fit")
     assert set(sent.values()) == {1} and fits.total() == 30 and str(os.getpid()) not in fits
@@ -100,13 +100,13 @@ def test_a_worker_starts_no_workers_and_shares_the_threads():
 @pytest.mark.parametrize("on_dask", [False, True])
 def test_a_failure_in_a_worker_names_its_split(on_dask, address):
     failure = pytest.raises(te.FitError, match=r"split 1 of 10\. ZeroDivisionError")
-    with failure, parallel.cluster(address if on_dask else None):
+    with failure, cluster.cluster(address if on_dask else None):
         te.estimate(lambda train: 1 / 0, X, Y, n_jobs=2)
 
 
 def test_dask_outlives_a_killed_worker(address, tmp_path):
     method, victim = te.CrossValidation(10, 3), tmp_path / "killed"
-    with parallel.cluster(address):
+    with cluster.cluster(address):
         found = te.estimate(witness(tmp_path, victim), X, Y, method=method)
     assert victim.exists()
     assert found.value == te.estimate(witness(tmp_path), X, Y, method=method).value
@@ -121,14 +121,14 @@ def test_a_dead_local_worker_and_an_unsendable_model_are_named():
 
 
 def test_a_silent_scheduler_and_an_absent_dask_are_named(monkeypatch):
-    monkeypatch.setattr(parallel, "CONNECT_SECONDS", 0.3)
+    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.3)
     with socket.socket() as unheard:
         unheard.bind(("127.0.0.1", 0))
         silent = f"tcp://127.0.0.1:{unheard.getsockname()[1]}"
-        with pytest.raises(te.InputError, match="No Dask scheduler"), parallel.cluster(silent):
+        with pytest.raises(te.InputError, match="No Dask scheduler"), cluster.cluster(silent):
             pass
         monkeypatch.setitem(sys.modules, "distributed", None)
-        with pytest.raises(te.InputError, match=r"dask\[distributed\]"), parallel.cluster(silent):
+        with pytest.raises(te.InputError, match=r"dask\[distributed\]"), cluster.cluster(silent):
             pass
 
 

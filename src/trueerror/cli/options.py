@@ -111,7 +111,7 @@ class Work:
     @contextmanager
     def keywords(self, sampling: Sampling) -> Iterator[Any]:
         """The verbs' keywords, valid while any cluster is connected."""
-        from trueerror.models.parallel import cluster
+        from trueerror.models.cluster import cluster
 
         # Whatever a user's model prints must not mix with the result.
         with cluster(self.scheduler), redirect_stdout(sys.stderr):

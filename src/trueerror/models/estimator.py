@@ -24,7 +24,7 @@ from trueerror.models.anatomy import (
     weight_keyword,
 )
 from trueerror.models.inner_splits import InnerSplits, is_frozen, parameters, parts
-from trueerror.models.parallel import in_worker
+from trueerror.models.parcel import in_worker
 from trueerror.models.protocol import Engine, Facts, Fitted, Model
 from trueerror.models.recognition import recognised_engine
 from trueerror.models.supervised import (

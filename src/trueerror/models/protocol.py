@@ -14,7 +14,8 @@ from trueerror.data.arrays import Bools, Floats, Ints
 from trueerror.data.sample import Sample, Source
 from trueerror.data.target import Target
 from trueerror.errors import Error, FitError, InputError
-from trueerror.models.parallel import Parcel, run_all
+from trueerror.models.parallel import run_all
+from trueerror.models.parcel import Parcel
 from trueerror.splits.plans import Plan, Resamples
 
 T = TypeVar("T")
