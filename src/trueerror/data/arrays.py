@@ -26,6 +26,12 @@ def totals(codes: Ints, values: Floats, size: int = 0) -> Floats:
     return np.bincount(codes, values, size).astype(float, copy=False)
 
 
+def present(codes: Ints) -> Ints:
+    """The distinct ones among non-negative codes, in order. `np.unique` hashes them, which takes a
+    hundred times as long for millions."""
+    return np.flatnonzero(np.bincount(codes))
+
+
 def renumber(codes: Ints) -> Ints:
     """Non-negative codes as 0, 1, 2…, in the same order and with no number skipped."""
     return (np.cumsum(np.bincount(codes) > 0) - 1)[codes]

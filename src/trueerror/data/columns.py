@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from trueerror.data import limits
-from trueerror.data.arrays import Bools, Floats, Ints, blocks
+from trueerror.data.arrays import Bools, Floats, Ints, blocks, renumber
 from trueerror.data.matrix import Matrix
 from trueerror.data.table import Table
 from trueerror.data.threads import sum_of
@@ -73,6 +73,10 @@ def codes_of(values: Any) -> Ints:
     array = np.asarray(values)
     if (array[1:] >= array[:-1]).all():  # which a gap is not
         return np.concatenate([[0], np.cumsum(array[1:] > array[:-1])])
+    if array.dtype in (np.float64, np.int64):
+        is_narrow = float(array.max()) - float(array.min()) < len(array)
+        if is_narrow and (array == array.round()).all():  # counting beats sorting
+            return renumber((array - array.min()).astype(np.intp))
     return np.where(pd.isna(array), -1, np.unique(array, return_inverse=True)[1])
 
 

@@ -24,6 +24,8 @@ def predictor_columns(sample: Sample) -> Iterator[tuple[str, Column]]:
     elif not hasattr(x, "tocsr"):
         table = Table(x)
         names = table.names if table.is_frame else sample.source.predictors()
+        if table.numbers is not None:
+            table = Table(table.numbers)
         for name, own in zip(names, table.names, strict=True):
             if name in sample.source.predictor_set:
                 try:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from trueerror.data.arrays import Bools, Floats, Ints, renumber, stable_order
+from trueerror.data.arrays import Bools, Floats, Ints, present, renumber, stable_order
 from trueerror.data.columns import Factor, as_column, codes_of, require_finite
 from trueerror.data.formulas.predictors import Predictors
 from trueerror.data.settings import Settings
@@ -172,6 +172,11 @@ class Sample:
     def units(self) -> int:
         """How many independent rows or groups there are."""
         return len(self) if self.groups is None else int(self.groups.max()) + 1
+
+    @property
+    def distinct(self) -> int:
+        """How many rows there are, not counting a resample's copies."""
+        return len(present(self.ids))
 
     @cached_property
     def varies_in_groups(self) -> bool:

@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -61,6 +62,17 @@ class Table:
             return self.data.to_numpy(dtype=float) if plain else None
         plain = set(map(repr, self.data.schema.values())) <= {"Float64", "Int64", "Int32"}
         return np.asarray(self.data.to_numpy(), dtype=float) if plain else None
+
+    @cached_property
+    def dates(self) -> set[str]:
+        """The names of the columns whose type is a date."""
+        if isinstance(self.data, pd.DataFrame):
+            dated = [kind.kind == "M" for kind in self.data.dtypes.tolist()]
+        elif self.is_frame:
+            dated = [repr(kind).startswith("Date") for kind in self.data.schema.values()]
+        else:
+            return set()
+        return set(compress(self.names, dated))
 
     def __contains__(self, name: str) -> bool:
         return name in self._positions

@@ -11,7 +11,7 @@ from itertools import combinations
 
 import numpy as np
 
-from trueerror.data.arrays import Floats, Ints, totals
+from trueerror.data.arrays import Floats, Ints, present, totals
 from trueerror.data.sample import Sample
 from trueerror.errors import Caution
 from trueerror.methods.method import Finding, HeldOut, Pointwise, value_of
@@ -48,7 +48,7 @@ def unit_sums(sample: Sample, shares: Floats, tested: Ints) -> Floats:
     """Sums rows' shares within each group that was tested."""
     if sample.groups is None:
         return shares if len(tested) == len(sample) else shares[tested]
-    return totals(sample.groups, shares)[np.unique(sample.groups[tested])]
+    return totals(sample.groups, shares)[present(sample.groups[tested])]
 
 
 def independent_spread(shares: Floats) -> Spread:

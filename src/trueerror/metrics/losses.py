@@ -8,7 +8,8 @@ from trueerror.metrics.families import FAMILIES, LEAST_PROBABILITY, cross_entrop
 
 
 def squared(target: Target, y: Floats, predicted: Floats) -> Floats:
-    errors = np.square(target.indicators(y) - target.scores(predicted))
+    errors = target.indicators(y) - target.scores(predicted)
+    errors *= errors
     return errors.sum(axis=-1) if target.multiclass else errors
 
 

@@ -52,7 +52,7 @@ class LinearEngine(Engine):
 def _determined_fit(model: Model, full_rank: int, sample: Sample) -> Fitted:
     fitted = model.fit(sample)
     assert isinstance(fitted, LinearFit)
-    rows, wanted = len(np.unique(sample.ids)), min(full_rank, fitted.problem.centred.width)
+    rows, wanted = sample.distinct, min(full_rank, fitted.problem.centred.width)
     if rows < wanted:
         raise InputError(f"Too few rows: {rows:,} distinct ones for {wanted:,} coefficients.")
     return fitted

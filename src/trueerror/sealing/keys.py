@@ -83,9 +83,14 @@ def leak(contents: Contents, table: Table) -> str | None:
         ]
         ours, theirs = (row_hashes(each, alike, rounded=True) for each in (rows, given))
         how = "the values"
-    telling = np.setdiff1d(ours[contents.sealed], ours[contents.training])
-    count = int(np.isin(theirs, telling).sum())
+    telling = ours[contents.sealed][~_among(ours[contents.sealed], ours[contents.training])]
+    count = int(_among(theirs, telling).sum())
     if count:
         return f"The training data hold {counted(count, 'row')} with {how} of a sealed row."
     # If not even the training rows are recognised, the values were transformed.
-    return "" if len(telling) and np.isin(theirs, ours).any() else None
+    return "" if len(telling) and _among(theirs, ours).any() else None
+
+
+def _among(hashes: Any, others: Any) -> Any:
+    """NumPy's own `isin` takes many times as long on a million hashes."""
+    return pd.Index(hashes).isin(others)

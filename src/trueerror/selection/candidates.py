@@ -2,13 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import reduce
 from typing import Any
 
 import numpy as np
 
 from trueerror.data import limits
-from trueerror.data.arrays import Ints
+from trueerror.data.arrays import Bools
 from trueerror.data.formulas.expression import Expression, column
 from trueerror.data.sample import Sample, Source, dropped
 from trueerror.data.target import Target
@@ -75,12 +74,12 @@ def on_one_scale(models: Mapping[str, Model]) -> dict[str, Model]:
 def shared_rows(models: Mapping[str, Model], source: Source) -> Sample:
     """The rows that all the models can use. Its `x` holds each model's own sample."""
     own = _prepared(list(models.values()), source)
-    common = reduce(np.intersect1d, [sample.ids for sample in own])
-    if len(common) < 2:
+    common = np.bincount(np.concatenate([s.ids for s in own]), None, source.table.length) == len(
+        own
+    )
+    if common.sum() < 2:
         raise InputError("Too few rows are complete for all of the models.")
-    parts = [
-        s if len(s) == len(common) else s.take(np.flatnonzero(np.isin(s.ids, common))) for s in own
-    ]
+    parts = [s if len(s) == common.sum() else s.take(np.flatnonzero(common[s.ids])) for s in own]
     if any(not np.array_equal(part.y, parts[0].y) for part in parts):
         raise InputError(
             f"The models must predict one target, not {listing({p.target.name for p in parts})}."
@@ -103,13 +102,12 @@ def _prepared(models: Sequence[Model], source: Source) -> list[Sample]:
     ]
 
 
-def _left_out(own: Sequence[Sample], common: Ints) -> tuple[Caution, ...]:
-    if all(len(sample) == len(common) for sample in own):
+def _left_out(own: Sequence[Sample], common: Bools) -> tuple[Caution, ...]:
+    if all(len(sample) == common.sum() for sample in own):
         return own[0].cautions
-    absent = ~np.isin(np.arange(own[0].source.table.length), common)
     names = dict.fromkeys(name for sample in own for c in sample.cautions for name in c.columns)
     reason = "a gap that some model cannot use, so that all are scored alike"
-    return (dropped("missing_rows", absent, reason, names),)
+    return (dropped("missing_rows", ~common, reason, names),)
 
 
 def _shared_target(targets: Sequence[Target]) -> Target:

@@ -55,7 +55,7 @@ def _anchor(problem: Problem, full: bool) -> Floats | None:
 def submodels_of(problem: Problem, layout: Layout, full: bool) -> Submodels | None:
     """The submodels of one sample by algebra, if there is hope of it."""
     sample, centred = problem.sample, problem.centred
-    rows, distinct = np.array([[len(sample)], [len(np.unique(sample.ids))]], dtype=float)
+    rows, distinct = np.array([[len(sample)], [sample.distinct]], dtype=float)
     if problem.objective.is_least_squares:
         return _swept(layout, centred.gram[None], floors_of(centred, _TO_CHOOSE), rows, distinct)
     if (anchor := _anchor(problem, full)) is None:

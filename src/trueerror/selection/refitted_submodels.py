@@ -16,7 +16,7 @@ from trueerror.selection.submodels import Fits, Layout, Submodels, flipped
 class RefittedSubmodels(Submodels):
     def __init__(self, layout: Layout, problem: Problem) -> None:
         sample = problem.sample
-        sizes = np.array([[len(sample)], [len(np.unique(sample.ids))], [sample.mass.sum()]])
+        sizes = np.array([[len(sample)], [sample.distinct], [sample.mass.sum()]])
         super().__init__(layout, problem.objective.family, *sizes)
         self._problem, self._matrix = problem, problem.design.matrix[:]
         self._exact = 1e-24 * float(sample.mass @ sample.y**2)

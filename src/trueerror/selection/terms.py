@@ -94,7 +94,7 @@ class Selecting(Model):
         layout = Layout(problem.design)
         if self.search.starts_full:
             require_more_rows(problem)
-            rows = len(np.unique(sample.ids))
+            rows = sample.distinct
             if rows <= problem.centred.width and rows <= problem.basis.width:
                 raise InputError(f"Too few rows: {rows:,} distinct ones for the full model.")
         models = submodels_of(problem, layout, self.search.starts_full)

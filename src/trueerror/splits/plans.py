@@ -14,6 +14,7 @@ from trueerror.data.arrays import (
     Ints,
     Rows,
     blocks,
+    present,
     stable_order,
     totals,
 )
@@ -60,7 +61,7 @@ class Plan(ABC):
 
     @property
     def distinct_rows(self) -> Ints:
-        return self.rows if self.is_structured else np.flatnonzero(np.bincount(self.rows))
+        return self.rows if self.is_structured else present(self.rows)
 
     @cached_property
     def _by_split(self) -> "_Index":

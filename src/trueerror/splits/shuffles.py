@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from trueerror.data.arrays import Ints, stable_order
 from trueerror.data.sample import Sample
@@ -46,7 +47,7 @@ def keeps_group_means(sample: Sample) -> bool:
         return False
     if sample.times is not None:  # a panel, if the usual group is there at most times
         times = int(sample.times.max()) + 1
-        visits = np.bincount(np.unique(sample.groups * times + sample.times) // times)
+        visits = np.bincount(pd.unique(sample.groups * times + sample.times) // times)
         return bool(np.median(visits) > times / 2)
     sizes = np.bincount(sample.groups)
     alone = np.bincount(sizes)[sizes] == 1

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from trueerror.data.arrays import Floats, Ints, renumber, stable_order, totals
-from trueerror.data.columns import Column, Factor, as_column
+from trueerror.data.columns import Column, Factor, as_column, codes_of
 from trueerror.data.fingerprint import predictor_columns
 from trueerror.data.sample import Sample
 from trueerror.errors import Caution, InputError
@@ -19,30 +19,13 @@ _ROWS_GLANCED_AT = 200
 _LEAST_GROUPS = 8
 _LEAST_CORRELATION = 0.1
 _IDENTIFIERS = {
-    "id",
-    "uid",
-    "uuid",
-    "patient",
-    "subject",
-    "participant",
-    "person",
-    "customer",
-    "user",
+    "id", "uid", "uuid", "patient", "subject", "participant", "person", "customer", "user",
     "cluster",
-}
+}  # fmt: skip
 _TIMES = {
-    "time",
-    "t",
-    "date",
-    "datetime",
-    "timestamp",
-    "year",
-    "quarter",
-    "month",
-    "week",
-    "day",
+    "time", "t", "date", "datetime", "timestamp", "year", "quarter", "month", "week", "day",
     "period",
-}
+}  # fmt: skip
 
 
 def _words(name: str) -> list[str]:
@@ -147,13 +130,8 @@ class Dependence:
                 all(re.match(r"\d{4}-\d\d", str(level)) for level in column.levels[:20])
                 and column.codes.min() >= 0
             )
-        dated = (
-            self.sample.source.table.is_frame
-            and self.sample.source.table.column(name).dtype.kind == "M"
-        )
-        return (dated or bool(_TIMES.intersection(_words(name)))) and bool(
-            np.isfinite(column).all()
-        )
+        dated = name in self.sample.source.table.dates or _TIMES.intersection(_words(name))
+        return bool(dated and np.isfinite(column).all())
 
     def _is_sorted_by_something_else(self, dated: dict[str, Column]) -> bool:
         """Rows sorted by the target or by a measurement are alike for that reason alone."""
@@ -168,7 +146,9 @@ class Dependence:
             if name not in dated and not isinstance(c, Factor)
         )
         return any(
-            _is_monotone(c) and np.ptp(np.diff(c)) > 1e-9 * np.ptp(c) and len(np.unique(c)) > 2
+            _is_monotone(c)
+            and np.ptp(np.diff(c)) > 1e-9 * np.ptp(c)
+            and np.count_nonzero(np.diff(c)) > 1
             for c in measured
         )
 
@@ -191,18 +171,12 @@ def _is_sorted_in_blocks(values: Floats) -> bool:
 
 
 def _is_monotone(values: Floats) -> bool:
-    return any(
-        all((sign * np.diff(part) >= 0).all() for part in (values[:_ROWS_GLANCED_AT], values))
-        for sign in (1, -1)
-    )
+    steps = (part[1:] - part[:-1] for part in (values[:_ROWS_GLANCED_AT], values))
+    return all(each.min() >= 0 or each.max() <= 0 for each in steps)
 
 
 def _ranks(column: Column) -> Ints:
-    return (
-        renumber(column.codes)
-        if isinstance(column, Factor)
-        else np.unique(column, return_inverse=True)[1]
-    )
+    return renumber(column.codes) if isinstance(column, Factor) else codes_of(column)
 
 
 def _groups(name: str, column: Column) -> Ints | None:

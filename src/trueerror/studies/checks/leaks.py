@@ -1,14 +1,17 @@
 """Finds a predictor that gives the target away."""
 
+from itertools import compress, islice
+
 import numpy as np
 
-from trueerror.data.arrays import Floats
+from trueerror.data.arrays import Bools, Floats
 from trueerror.data.columns import Factor
 from trueerror.data.fingerprint import predictor_columns
 from trueerror.data.sample import Sample
 from trueerror.errors import Caution, listing
 
 _ROWS = 2_000
+_COLUMNS = 100  # examined at a time
 _LEAST_ROWS = 12
 _LEAST_OF_A_CLASS = 5
 # The share of the target's variance that one column must explain alone.
@@ -28,11 +31,13 @@ def leak_cautions(sample: Sample) -> list[Caution]:
     if len(rows) < _LEAST_ROWS or scarce or not np.ptp(y):
         return []
     y, least = y - y.mean(axis=0), _FOR_CLASSES if sample.target.classes else _FOR_NUMBERS
-    names = []
-    for name, column in predictor_columns(sample):
-        values = column.codes[rows].astype(float) if isinstance(column, Factor) else column[rows]
-        if _explained(values, y, ordered=not isinstance(column, Factor)) >= least:
-            names.append(name)
+    names: list[str] = []
+    columns = predictor_columns(sample)
+    while some := dict(islice(columns, _COLUMNS)):
+        ordered = np.array([not isinstance(column, Factor) for column in some.values()])
+        values = np.array([getattr(c, "codes", c)[rows] for c in some.values()], dtype=float)
+        explained = np.maximum(_by_neighbours(values, y, ordered), _by_line(values, y) * ordered)
+        names += compress(some, explained >= least)
     if not names:
         return []
     message = (
@@ -43,25 +48,21 @@ def leak_cautions(sample: Sample) -> list[Caution]:
     return [Caution("target_leak", message, remedy, tuple(names))]
 
 
-def _explained(values: Floats, y: Floats, ordered: bool) -> float:
-    """By any function of the column, from how little the target differs between rows that are
-    neighbours in it (von Neumann's ratio); or by a straight line, which small samples show
-    better."""
+def _by_neighbours(values: Floats, y: Floats, ordered: Bools) -> Floats:
+    """For columns as rows, the share that any function of each explains, from how little the target
+    differs between rows that are neighbours in it (von Neumann's ratio)."""
     order = np.argsort(values, kind="stable")
-    steps = np.square(np.diff(y[order], axis=0)).sum(axis=1)
-    if not ordered:
-        steps = steps[np.diff(values[order]) == 0]
-    total = float(np.square(y).sum())
-    if len(steps) < len(y) / 2:
-        return 0.0
-    by_neighbours = 1 - float(steps.mean()) / 2 * len(y) / total
-    centred = (
-        np.nan_to_num(values - np.nanmean(values))
-        if np.isfinite(values).any()
-        else np.zeros(len(y))
-    )
-    spread = float(centred @ centred)
-    return max(
-        by_neighbours,
-        float(np.square(centred @ y).sum()) / total / spread if ordered and spread else 0.0,
-    )
+    counted = ordered[:, None] | (np.diff(np.take_along_axis(values, order, axis=1)) == 0)
+    steps = sum(np.vecdot(np.square(np.diff(column[order])), counted) for column in y.T)
+    pairs = counted.sum(axis=1)
+    unexplained = steps / np.maximum(pairs, 1) / 2 * len(y) / np.square(y).sum()
+    return np.where(pairs >= len(y) / 2, 1 - unexplained, 0)
+
+
+def _by_line(values: Floats, y: Floats) -> Floats:
+    """The share that a straight line explains, which small samples show better."""
+    known = np.isfinite(values)
+    values = np.where(known, values, 0)
+    centred = (values - (values.sum(axis=1) / np.maximum(known.sum(axis=1), 1))[:, None]) * known
+    spreads = np.vecdot(centred, centred)
+    return np.square(centred @ y).sum(axis=1) / np.square(y).sum() / np.where(spreads, spreads, 1)
