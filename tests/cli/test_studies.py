@@ -53,6 +53,14 @@ def test_assess_gives_the_promised_fields_and_finds_an_unused_identifier(file):
     assert {c["code"]: c["columns"] for c in found["cautions"]}["repeated_identifier"] == ["unit"]
 
 
+@pytest.mark.parametrize("model", ["'y ~ .'", "--target y --model knn --effort quick"])
+def test_a_dropped_identifier_is_found_but_predicts_nothing(file, model):
+    found = parsed(f"assess FILE {model} --drop unit --drop faulty", file)
+    assert {c["code"]: c["columns"] for c in found["cautions"]}["repeated_identifier"] == ["unit"]
+    DATA.drop(columns="unit").to_csv(file, index=False)
+    assert found["headline"]["value"] == parsed(f"assess FILE {model}", file)["headline"]["value"]
+
+
 def test_compare_curve_and_audit_agree_with_python(file):
     compared, curve, audit = (parsed(words, file) for words in STUDIES[1:])
     wanted = te.compare(["y ~ x", "y ~ z"], DATA)

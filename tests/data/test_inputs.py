@@ -7,6 +7,8 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy import sparse
 from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LinearRegression, Ridge
@@ -14,6 +16,7 @@ from sklearn.linear_model import LinearRegression, Ridge
 import trueerror as te
 from tests.tables import cautions, loo, table, wide_table
 from trueerror.data import limits
+from trueerror.data.columns import codes_of
 
 DATA = table()
 GAPPY = DATA.assign(
@@ -203,3 +206,24 @@ def test_too_many_columns_to_solve_for(monkeypatch):
 def test_too_many_classes():
     with pytest.raises(te.InputError, match="classes of 'y' is 5,001"):
         te.fit(DummyClassifier(), np.zeros(10_002), np.arange(10_002) // 2)
+
+
+DAYS = pd.date_range("1999-11-20", periods=len(DATA))
+
+
+@pytest.mark.parametrize("form", ["%d%m%Y", "%m%d%Y", "%y%m%d"])
+def test_dates_as_numbers_that_sort_wrongly_are_refused(form):
+    with pytest.raises(te.InputError, match="may sort wrongly"):
+        te.estimate("y ~ x", DATA, time=DAYS.strftime(form).astype(int))
+
+
+@pytest.mark.parametrize("first", [0, 1990, 41950, 100_000, 19991120, 1_700_000_000])
+def test_numbers_that_sort_rightly_are_times(first):
+    wanted = te.estimate("y ~ x", DATA, time=DAYS).value
+    assert te.estimate("y ~ x", DATA, time=first + np.arange(len(DATA))).value == wanted
+
+
+@given(st.lists(st.integers(-5, 9) | st.floats(-9, 9), min_size=1), st.sampled_from([0, 2**52]))
+def test_codes_equal_pandas_ranks(values, origin):
+    values = np.array(values) + origin
+    assert codes_of(values).tolist() == (pd.Series(values).rank(method="dense") - 1).tolist()

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
@@ -30,17 +31,22 @@ def test_statsmodels_equals_our_linear_models(method):
         assert (found.value, found.metric) == (pytest.approx(expected.value), expected.metric)
 
 
-@pytest.mark.parametrize("table", [TABLE, pl.from_pandas(TABLE)])
+TABLES = [TABLE, pl.from_pandas(TABLE), pa.Table.from_pandas(TABLE)]
+
+
+@pytest.mark.parametrize("table", TABLES)
 def test_a_function_gets_its_own_kind_of_table_and_never_the_answers(table):
     def mean(train):
         def predict(rows):
-            assert type(train) is type(rows) is type(table) and "y" not in rows.columns
-            return np.full(len(rows), train["y"].mean())
+            assert type(train) is type(rows) is type(table)
+            assert "y" not in getattr(rows, "column_names", rows.columns)
+            return np.full(len(rows), np.asarray(train["y"]).mean())
 
         return predict
 
     assert_allclose(held_out(engine_of(mean, table, "y")), [Y[k != FOLDS].mean() for k in FOLDS])
-    assert_allclose(te.fit(mean, table, "y").predict(table), np.full(120, Y.mean()))
+    for new_rows in TABLES:
+        assert_allclose(te.fit(mean, table, "y").predict(new_rows), np.full(120, Y.mean()))
 
 
 def test_sorted_predictions_return_to_their_rows():

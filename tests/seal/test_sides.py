@@ -77,6 +77,19 @@ def test_the_latest_rows_are_sealed(tmp_path):
     assert both.score("y ~ x").headline.value == pytest.approx(np.mean(residuals**2))
 
 
+def test_a_stored_seal_keeps_times_that_a_new_one_refuses(tmp_path, monkeypatch):
+    data = visits().assign(day=pd.date_range("2024-01-01", periods=300).strftime("%d%m%Y"))
+    data["day"] = data.day.astype(int)
+    with pytest.raises(te.InputError, match="may sort wrongly"):
+        te.seal(data, tmp_path / "s", time="day", target="y")
+    with monkeypatch.context() as lenient:
+        lenient.setattr("trueerror.data.times._refuse_compact", lambda numbers: None)
+        seal = te.seal(data, tmp_path / "s", time="day", target="y")
+    test = data[data.day > seal.train.day.max()]
+    residuals = test.y - te.fit("y ~ x", seal.train).predict(test)
+    assert seal.score("y ~ x").headline.value == pytest.approx(np.mean(residuals**2))
+
+
 def test_many_identical_rows_are_named(tmp_path):
     seal = te.seal(pd.concat([visits(100)] * 2), tmp_path / "s")
     assert set(seal.train.id.value_counts()) == {2}

@@ -1,7 +1,9 @@
 """Each check finds its planted fault and leaves clean data alone."""
 
 import numpy as np
+import pandas as pd
 import pytest
+from sklearn.dummy import DummyRegressor
 from sklearn.neighbors import KNeighborsRegressor
 
 import trueerror as te
@@ -55,3 +57,12 @@ def test_a_small_sample_is_told_that_heavy_tails_may_hide():
     small, large = (te.assess("y ~ x", table(rows), effort="quick").notes for rows in (50, 200))
     assert "heavy tails" in small[0]
     assert not large
+
+
+def test_leaks_are_named_among_many_columns_with_gaps():
+    data = table(200)
+    x = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 230))).add_prefix("c")
+    x["c7"], x["c150"], x["c151"] = np.exp(data.y), data.y.mask(data.index < 2), np.nan
+    x["c229"] = pd.qcut(data.y, 40).astype(str)
+    report = te.assess(DummyRegressor(), x, data.y, effort="quick")
+    assert cautions(report)["target_leak"].columns == ("c7", "c150", "c229")

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 from sklearn import ensemble, linear_model, tree
-from sklearn.pipeline import make_pipeline
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline, make_pipeline
 
 from trueerror.cli.learners import FOLDS, Encoder, Neighbours, TunedClassifier, TunedRegressor
 from trueerror.cli.options import Sampling
@@ -19,6 +20,7 @@ from trueerror.errors import InputError, unknown
 from trueerror.models.adapt import as_model
 from trueerror.models.estimator import Estimator
 from trueerror.models.function import Function
+from trueerror.models.template import Template
 
 if TYPE_CHECKING:
     from trueerror.cli.modelling import Modelling
@@ -48,6 +50,22 @@ def named_model(name: str, modelling: "Modelling", data: Any, sampling: Sampling
         )
     last = _classifier(name) if classes else _regressor(name)
     return Estimator(make_pipeline(Encoder(_text_columns(x)), last), name)
+
+
+def untuned(model: Any, name: str, values: list[Any]) -> Any:
+    """A built-in model tunes one parameter itself, and would ignore a curve's values for it."""
+    if not isinstance(model, Estimator) or not isinstance(model.template, Pipeline):
+        return model
+    step, tuner = model.template.steps[-1]
+    if not isinstance(tuner, TunedClassifier | TunedRegressor) or tuner.parameter != name:
+        return model
+    by_text = {f"{model} ({name} = {value})": value for value in values}
+
+    def fixed(text: str) -> Estimator:
+        only = {f"{step}__values": np.array([by_text[text]])}
+        return Estimator(clone(model.template).set_params(**only), text)
+
+    return Template(f"{model} ({name} = {{{name}}})", fixed)
 
 
 def _given(modelling: "Modelling", *options: str) -> list[str]:

@@ -12,7 +12,8 @@ from sklearn.neighbors import NearestNeighbors
 from threadpoolctl import ThreadpoolController
 
 from trueerror.data.arrays import Floats
-from trueerror.data.columns import as_column
+from trueerror.data.columns import Columns
+from trueerror.data.table import Table
 
 _MOST_LEVELS = 100
 _THREADED_CELLS = 500_000
@@ -45,8 +46,8 @@ class Encoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return np.nan_to_num((self._columns(x) - self.means_) / self.scales_)
 
     def _numbers(self, x: pd.DataFrame) -> Floats:
-        columns: list[Any] = [as_column(x[name]) for name in x if name not in self.text]
-        return np.reshape(columns, (len(columns), len(x))).T
+        table = Table(x.drop(columns=self.text) if self.text else x)
+        return Columns.read(table, table.names).numbers[:]
 
     def _columns(self, x: pd.DataFrame) -> Floats:
         numbers = self._numbers(x)

@@ -2,10 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from trueerror.cli.options import Reading, Sampling, option, undropped
 from trueerror.errors import InputError, unknown
+
+if TYPE_CHECKING:
+    from trueerror.data.table import Table
 
 _MODELS = "linear, ridge, lasso, tree, forest, boosting, knn or module:name"
 _SELECTIONS = ("stepwise", "backward", "forward", "both", "screen", "best_subset")
@@ -58,8 +61,15 @@ class Modelling:
                     raise InputError(f"Column {name!r} is both dropped and used.")
             return list(dict.fromkeys([*rest, *named] if takes_all else named))
 
-        spare = checked and not takes_all and sampling.group is None and sampling.time is None
+        spare = checked and sampling.group is None and sampling.time is None
         return reading.read(path, used, sampling.time, sampling.identifiers(named), spare)
+
+    def parted(self, data: Any) -> "Table":
+        """With the dropped columns aside. An identifier is dropped more often than grouped by."""
+        from trueerror.data.table import Table
+
+        dropped = [name for name in data if name in (self.drop or ())]
+        return Table(data.drop(columns=dropped), Table(data[dropped])) if dropped else Table(data)
 
     def models(self, formulas: Sequence[str], data: Any, sampling: Sampling) -> dict[str, Any]:
         """The models by name."""

@@ -35,9 +35,10 @@ def assess(
     """The error to expect on new rows, beside the classic methods."""
     output.check(file)
     data = modelling.load(file, [formula] if formula else [], reading, sampling, checked=True)
-    model = modelling.one(formula, data, sampling)
+    table = modelling.parted(data)
+    model = modelling.one(formula, table.data, sampling)
     with work.keywords(sampling) as keywords:
-        result = te.assess(model, data, modelling.target, metrics=metric, **keywords)
+        result = te.assess(model, table, modelling.target, metrics=metric, **keywords)
     output.show(result)
 
 
@@ -86,7 +87,9 @@ def curve(
     data = modelling.load(file, formulas, reading, sampling)
     model = modelling.one(formula, data, sampling)
     if formula is None:
-        model = _untuned(model, name, values)
+        from trueerror.cli.built_in import untuned
+
+        model = untuned(model, name, values)
     with work.keywords(sampling) as keywords:
         result = te.curve(
             model, data, modelling.target, over={name: values}, metric=metric, **keywords
@@ -113,30 +116,6 @@ def audit(
     with work.keywords(sampling) as keywords:
         result = te.audit(model, data, modelling.target, shuffles=shuffles, **keywords)
     output.show(result)
-
-
-def _untuned(model: Any, name: str, values: list[Any]) -> Any:
-    """A built-in model tunes one parameter itself, and would ignore the values given for it."""
-    import numpy as np
-    from sklearn.base import clone
-    from sklearn.pipeline import Pipeline
-
-    from trueerror.cli.learners import TunedClassifier, TunedRegressor
-    from trueerror.models.estimator import Estimator
-    from trueerror.models.template import Template
-
-    if not isinstance(model, Estimator) or not isinstance(model.template, Pipeline):
-        return model
-    step, tuner = model.template.steps[-1]
-    if not isinstance(tuner, TunedClassifier | TunedRegressor) or tuner.parameter != name:
-        return model
-    by_text = {f"{model} ({name} = {value})": value for value in values}
-
-    def fixed(text: str) -> Estimator:
-        only = {f"{step}__values": np.array([by_text[text]])}
-        return Estimator(clone(model.template).set_params(**only), text)
-
-    return Template(f"{model} ({name} = {{{name}}})", fixed)
 
 
 def _setting(text: str) -> tuple[str, list[Any]]:

@@ -16,10 +16,13 @@ _FEW_ROWS = 3_000
 
 
 class Table:
-    """Named columns, converted only when asked for. An array's columns are x0, x1…"""
+    """Named columns, converted only when asked for. An array's columns are x0, x1…
 
-    def __init__(self, data: Any) -> None:
-        self.data = _recognised(data)
+    Columns set `aside` are hidden from models, but not from the checks for dependent rows.
+    """
+
+    def __init__(self, data: Any, aside: "Table | None" = None) -> None:
+        self.data, self.aside = _recognised(data), aside
         self.length: int = self.data.shape[0]
         self.is_frame = hasattr(self.data, "columns")
         self.is_sparse = hasattr(self.data, "tocsr")

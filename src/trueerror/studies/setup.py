@@ -41,7 +41,8 @@ def as_list(given: Any) -> list[Any]:
 def source_of(
     data: Any, target: Any, options: Options, metrics: Sequence[MetricLike] = ()
 ) -> Source:
-    return Source(Table(data), target, Settings.of(options), reads_labels(list(metrics)))
+    table = data if isinstance(data, Table) else Table(data)
+    return Source(table, target, Settings.of(options), reads_labels(list(metrics)))
 
 
 def engine_for(model: Any, source: Source) -> Engine:

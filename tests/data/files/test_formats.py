@@ -93,6 +93,11 @@ def test_parquet_roles(load):
         load(content)
 
 
+def test_parquet_times_that_would_sort_wrongly_become_dates(load):
+    frame = load(parquet(day=[31122019, 1022020]), time="day")
+    assert frame.day.tolist() == [datetime(2019, 12, 31), datetime(2020, 2, 1)]
+
+
 @pytest.mark.parametrize(
     ("cell", "asks_to_calculate", "value"),
     [

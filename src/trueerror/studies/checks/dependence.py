@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,6 +13,7 @@ from trueerror.data.arrays import Floats, Ints, renumber, stable_order, totals
 from trueerror.data.columns import Column, Factor, as_column, codes_of
 from trueerror.data.fingerprint import predictor_columns
 from trueerror.data.sample import Sample
+from trueerror.data.table import Table
 from trueerror.errors import Caution, InputError
 
 _FALSE_ALARMS = 0.005
@@ -56,17 +58,20 @@ class Dependence:
     def _columns(self) -> Iterator[tuple[str, Column]]:
         """Every column that might say which rows belong together, whether the model reads it or
         not."""
-        source = self.sample.source
-        for name in () if source.table.is_sparse else source.predictors(*self.target_columns):
-            try:
-                column = (
-                    self._predictors[name]
-                    if name in self._predictors
-                    else as_column(source.table.column(name))[self.sample.ids]
-                )
-            except InputError:
-                continue
-            yield name, column
+        source, aside = self.sample.source, self.sample.source.table.aside
+        names = [] if source.table.is_sparse else source.predictors(*self.target_columns)
+        for name in [*names, *(aside.names if aside else ())]:
+            with suppress(InputError):
+                yield name, self._column(name)
+
+    def _column(self, name: str) -> Column:
+        if name in self._predictors:
+            return self._predictors[name]
+        return as_column(self._table_of(name).column(name))[self.sample.ids]
+
+    def _table_of(self, name: str) -> Table:
+        table = self.sample.source.table
+        return table.aside if table.aside and name in table.aside else table
 
     def identifier(self) -> tuple[Caution, Ints] | None:
         """The likeliest identifier that repeats, and its groups."""
@@ -130,7 +135,7 @@ class Dependence:
                 all(re.match(r"\d{4}-\d\d", str(level)) for level in column.levels[:20])
                 and column.codes.min() >= 0
             )
-        dated = name in self.sample.source.table.dates or _TIMES.intersection(_words(name))
+        dated = name in self._table_of(name).dates or _TIMES.intersection(_words(name))
         return bool(dated and np.isfinite(column).all())
 
     def _is_sorted_by_something_else(self, dated: dict[str, Column]) -> bool:
