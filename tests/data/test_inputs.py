@@ -11,7 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 from sklearn.dummy import DummyClassifier
-from sklearn.linear_model import LinearRegression, Ridge
+from sklearn.linear_model import Lasso, LinearRegression, Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import trueerror as te
 from tests.tables import cautions, loo, table, wide_table
@@ -217,7 +219,7 @@ def test_dates_as_numbers_that_sort_wrongly_are_refused(form):
         te.estimate("y ~ x", DATA, time=DAYS.strftime(form).astype(int))
 
 
-@pytest.mark.parametrize("first", [0, 1990, 41950, 100_000, 19991120, 1_700_000_000])
+@pytest.mark.parametrize("first", [0, 1990, 41950, 100_000, 100_150, 19991120, 1_700_000_000])
 def test_numbers_that_sort_rightly_are_times(first):
     wanted = te.estimate("y ~ x", DATA, time=DAYS).value
     assert te.estimate("y ~ x", DATA, time=first + np.arange(len(DATA))).value == wanted
@@ -227,3 +229,18 @@ def test_numbers_that_sort_rightly_are_times(first):
 def test_codes_equal_pandas_ranks(values, origin):
     values = np.array(values) + origin
     assert codes_of(values).tolist() == (pd.Series(values).rank(method="dense") - 1).tolist()
+
+
+def test_an_arrow_table_with_an_index_from_pandas_keeps_its_columns_in_place():
+    data = DATA[["unit", "x", "y"]]
+    indexed = pa.Table.from_pandas(data.set_index("unit")).select(list(data))
+    pipeline = make_pipeline(StandardScaler(), Lasso(0.01))
+
+    def line(train):
+        return lambda rows: np.polyval(np.polyfit(train["unit"], train["y"], 1), rows["unit"])
+
+    for model in (pipeline, line):
+        wanted = te.estimate(model, data, "y", method=te.Holdout()).value
+        assert te.estimate(model, indexed, "y", method=te.Holdout()).value == pytest.approx(wanted)
+        fitted = te.fit(model, data, "y")
+        assert fitted.predict(indexed) == pytest.approx(fitted.predict(data))

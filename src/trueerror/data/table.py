@@ -190,6 +190,9 @@ def _recognised(data: Any) -> Any:
             "The data must be a pandas, polars or Arrow table, a NumPy array or a sparse "
             f"matrix, not a {type(data).__name__}."
         )
+    if frame.implementation.is_pyarrow():
+        # By its notes from pandas, a conversion would turn columns into an index and move the rest.
+        return narwhals.from_native(frame.to_native().replace_schema_metadata())
     return frame
 
 

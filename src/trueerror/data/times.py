@@ -63,8 +63,17 @@ def compact_digits(numbers: Any) -> tuple[int, int] | None:
     years_and_months = _between(values // 100, 1000, 2099) and _between(values % 100, 1, 12)
     if not 1e5 < values.max() < 1e6 or years_and_months:
         return None
+    if not np.ptp(head) and _reach_far(values):
+        return None
     across_2000 = head.min() < 69 <= head.max() and _are_days_and_months(tail)
     return (6, 2) if across_2000 or _are_days_and_months(values // 100) else None
+
+
+def _reach_far(values: np.ndarray) -> bool:
+    """Whether the last two digits, as years, lie too far ahead: they count weeks, seconds or
+    anything else. After what looks like a whole year, any that cannot be a day does."""
+    last, soonest = values % 100, 32 if _between(values // 100, 1900, 2099) else 40
+    return bool(((soonest <= last) & (last < 69)).any())
 
 
 def _between(values: np.ndarray, low: int, high: int) -> bool:

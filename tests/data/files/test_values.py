@@ -168,5 +168,14 @@ def test_other_compact_times(column):
     assert column(["991231", "000201"], time="x") == [datetime(1999, 12, 31), datetime(2000, 2, 1)]
     with pytest.raises(InputError, match=r"'01022020' in line 2.*two ways"):
         column(["01022020", "03042020"], time="x")
-    for numbers in ([20191231, 20200201], [201012, 201101], [41950, 42050], [100000, 100001]):
+    assert column(["151299", "150100"], time="x") == [datetime(1999, 12, 15), datetime(2000, 1, 15)]
+    weeks, seconds = [201001, 201035, 201101], [100100, 100154, 100200]
+    for numbers in (
+        weeks,
+        seconds,
+        [20191231, 20200201],
+        [201012, 201101],
+        [41950, 42050],
+        [100000, 100001],
+    ):
         assert column(numbers, time="x") == numbers
