@@ -135,3 +135,13 @@ def test_leave_one_out_and_coefficients_equal_statsmodels(seed, levels):
     press = np.mean(theirs.get_influence().resid_press ** 2)
     assert te.estimate("y ~ many + x", data).value == pytest.approx(press, rel=1e-10)
     assert ours.predict(data.assign(many="new")).mean() == pytest.approx(data.y.mean())
+
+
+def test_a_ridge_keeps_leave_one_out_while_it_is_affordable():
+    model = te.linear("y ~ x + C(many)", ridge=3)
+    assert (
+        te.estimate(model, table(1200).assign(many=np.arange(1200) % 300)).method == "leave-one-out"
+    )
+    assert (
+        te.estimate(model, table(9000).assign(many=np.arange(9000) % 3000)).method == "5 × 10-fold"
+    )

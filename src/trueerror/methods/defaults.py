@@ -25,6 +25,7 @@ _REPEATS = {"quick": 1, "standard": 5, "thorough": 20}
 # The numbers that all fits together may work on: rows for a GLM, else a Gram matrix each.
 _CELLS = {"quick": 1e6, "standard": 1e7, "thorough": 4e8}
 _LINEAR_REFITS = {"quick": 10, "standard": 1_000, "thorough": 20_000}
+_RESCALING_WORK = 2_000  # times as many, since it is all matrix products
 _FEW_ROWS = 5_000  # up to these, more shuffles cost a fast engine little
 _MANY_ROWS = 50_000  # beyond these, one more shuffle or a bootstrap tells nothing new
 _BOOTSTRAP_WORK = 3e8  # rows times squared columns
@@ -88,7 +89,8 @@ def _is_cheap(engine: Engine, fits: int) -> bool:
     if not problem.objective.is_least_squares:
         return fits * len(sample) <= _CELLS[effort] / 10  # it steps through them many times
     # Rescaling a ridge's columns for each row costs as if a factor's many zeros were numbers.
-    is_dear = problem.objective.rescales and isinstance(engine, Levelled)
+    is_dense = problem.objective.rescales and isinstance(engine, Levelled)
+    is_dear = is_dense and fits * problem.centred.width**2 > _RESCALING_WORK * _CELLS[effort]
     by_leverage = sample.groups is None and sample.times is None and not is_dear
     return by_leverage or fits * problem.centred.width**2 <= _CELLS[effort]
 
