@@ -6,7 +6,7 @@ import statsmodels.api as sm
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.sparse import eye_array
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.preprocessing import scale
 from threadpoolctl import threadpool_info, threadpool_limits
 
@@ -17,6 +17,7 @@ from trueerror.data.threads import each_of
 from trueerror.models.basis import Basis
 from trueerror.models.equations import ByRows, Equations
 from trueerror.models.levels import ByLevels, LevelBasis
+from trueerror.models.ridge_path import RidgePath
 
 
 @settings(max_examples=25, deadline=None, derandomize=True)
@@ -80,3 +81,15 @@ def test_a_failure_in_a_thread_leaves_blas_as_it_was():
         with pytest.raises(ZeroDivisionError):
             each_of(lambda k: 1 / (k - 20), range(50))
         assert threadpool_info() == before
+
+
+@settings(max_examples=20, deadline=None, derandomize=True)
+@given(st.integers(0, 10**6), st.sampled_from([4, 19, 20, 50]))
+def test_a_ridge_path_equals_scikit_learn(seed, columns):
+    random, alphas = np.random.default_rng(seed), np.array([0.01, 1, 100])
+    x, (y, weights) = random.normal(5, 2, (20, columns)), random.uniform(0.1, 3, (2, 20))
+    wanted = [Ridge(alpha).fit(x, y, weights).predict(x + 1) for alpha in alphas]
+    found = RidgePath(x, y, alphas, weights=weights).predict(x + 1)
+    assert found == pytest.approx(np.column_stack(wanted))
+    hats = [Ridge(alpha).fit(x, np.eye(20)).predict(x).diagonal() for alpha in alphas]
+    assert RidgePath(x, y, alphas).leverages() == pytest.approx(np.column_stack(hats))

@@ -155,8 +155,9 @@ SEARCHES = [
 
 
 @pytest.mark.parametrize("model", SEARCHES, ids=range(len(SEARCHES)))
-def test_ridge_searches_choose_as_scikit_learn_does(model):
-    x = np.column_stack([X, NOISE[:, :20]])
+@pytest.mark.parametrize("noise", [20, 150])
+def test_ridge_searches_choose_as_scikit_learn_does(model, noise):
+    x = np.column_stack([X, np.random.default_rng(0).normal(0, 0.2, (len(X), noise))])
     engine = engine_of(model, x, Y)
     assert isinstance(engine, TunedRidge)
     assert_allclose(held_out(engine), cross_val_predict(model, x, Y, cv=SPLITS), atol=1e-9)

@@ -14,6 +14,7 @@ from threadpoolctl import ThreadpoolController
 from trueerror.data.arrays import Floats
 from trueerror.data.columns import Columns
 from trueerror.data.table import Table
+from trueerror.models.ridge_path import RidgePath
 
 _MOST_LEVELS = 100
 _THREADED_CELLS = 500_000
@@ -124,11 +125,8 @@ class _Tuned(BaseEstimator):  # type: ignore[misc]
         return estimator.fit(x, y, sample_weight=weights if np.ptp(weights) else None)
 
     def _path(self, x: Floats, y: Any, weights: Floats, new: Floats) -> Iterator[Floats]:
-        if self.parameter == "alpha":  # Ridge takes a penalty for each column of targets
-            targets = np.tile(y[:, None], len(self.values))
-            return iter(
-                self._fitted(self.values, x, targets, weights).predict(new).reshape(len(new), -1).T
-            )
+        if self.parameter == "alpha":
+            return iter(RidgePath(x, y, self.values, weights=weights).predict(new).T)
         if self.parameter != "max_iter":
             return (getattr(self._fitted(v, x, y, weights), self.method)(new) for v in self.values)
         stages = getattr(self._fitted(max(self.values), x, y, weights), f"staged_{self.method}")

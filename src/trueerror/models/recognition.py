@@ -105,9 +105,8 @@ def recognised_engine(model: Model, estimator: Any, sample: Sample) -> Engine | 
     if last is None or type(last) is StandardScaler or (columns := _numeric(sample.x)) is None:
         return None
     if type(last) in (GridSearchCV, linear_model.RidgeCV):
-        search = _ridge_search(last, scaled)
-        suits = sample.weights is None and columns.numbers.width <= max(len(sample) / 2, 200)
-        return TunedRidge(model, sample, search, columns.numbers) if search and suits else None
+        search = _ridge_search(last, scaled) if sample.weights is None else None
+        return TunedRidge(model, sample, search, columns.numbers) if search else None
     logistic = type(last) is linear_model.LogisticRegression
     ridge = getattr(last, "alpha", 0.0)
     if logistic and getattr(last, "penalty", "l2") is not None:

@@ -1,4 +1,4 @@
-"""A search over ridge penalties with one eigendecomposition a training set, for all penalties."""
+"""A scikit-learn search over ridge penalties, made on their whole path at once."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -13,6 +13,7 @@ from trueerror.data.matrix import Matrix
 from trueerror.data.sample import Sample
 from trueerror.models.inner_splits import governed
 from trueerror.models.protocol import Engine, Facts, Fitted, Model, attempt
+from trueerror.models.ridge_path import RidgePath
 
 _EPSILON = np.finfo(float).eps
 _WORST_CONDITION = 1e9
@@ -38,29 +39,10 @@ SCORINGS: dict[str | None, Callable[[Floats, Floats], Floats]] = {
 }
 
 
-class _Path:
-    """Ridge fits to one training set, a column for each penalty."""
-
-    def __init__(self, x: Floats, y: Floats, alphas: Floats, standardise: bool, scales: Any = 1.0):
-        self.means, self.level = np.ones(len(x)) @ x / len(x), y.mean()
-        centred = x - self.means
-        gram = centred.T @ centred
-        spread = np.sqrt(gram.diagonal() / len(x))
-        varied = spread > len(x) * _EPSILON * np.abs(self.means)  # StandardScaler's rule
-        self.scales = np.where(varied, spread, 1.0) if standardise else scales * np.ones(len(gram))
-        sizes, axes = np.linalg.eigh(gram / np.outer(self.scales, self.scales))
-        self.axes = axes / self.scales[:, None]
-        self.damping = 1 / (np.maximum(sizes, 0)[:, None] + alphas)
-        self.condition = max(sizes[-1] * self.damping.max(), 1.0)
-        if self.condition > _WORST_CONDITION:
-            raise _Doubt
-        self.slopes = self.axes @ (self.damping * ((y - self.level) @ centred @ self.axes)[:, None])
-
-    def predict(self, x: Floats) -> Floats:
-        return np.asarray(self.level + (x - self.means) @ self.slopes)
-
-    def leverages(self, x: Floats) -> Floats:
-        return np.asarray(1 / len(x) + np.square((x - self.means) @ self.axes) @ self.damping)
+def _sure(path: RidgePath) -> RidgePath:
+    if path.condition > _WORST_CONDITION:
+        raise _Doubt
+    return path
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +60,7 @@ class RidgeSearch:
     def fit(self, model: Model, sample: Sample) -> Fitted:
         """The choice that `model` would make. In doubt, it makes it itself."""
         try:
-            path = _Path(sample.x, sample.y, self.alphas, self.scaled)
+            path = _sure(RidgePath(sample.x, sample.y, self.alphas, None if self.scaled else 1.0))
             losses = self._losses(path, sample)
         except _Doubt:
             return model.fit(sample)
@@ -88,21 +70,21 @@ class RidgeSearch:
             return model.fit(sample)
         return _Chosen(self, path, best)
 
-    def _losses(self, path: _Path, sample: Sample) -> Floats:
+    def _losses(self, path: RidgePath, sample: Sample) -> Floats:
         x, y, cv = sample.x, sample.y, governed(self.cv, sample)
         if self.each_row and cv is None:
-            errors = (y[:, None] - path.predict(x)) / (1 - path.leverages(x))
+            errors = (y[:, None] - path.predict(x)) / (1 - path.leverages())
             return np.asarray(np.square(errors).mean(axis=0))
         loss = SCORINGS["neg_mean_squared_error" if self.each_row else self.scoring]
-        losses = np.zeros(len(self.alphas))
+        losses, scales = np.zeros(len(self.alphas)), None if self.scaled_within else path.scales
         for train, test in check_cv(cv).split(x, y):
-            inner = _Path(x.take(train, 0), y[train], self.alphas, self.scaled_within, path.scales)
+            inner = _sure(RidgePath(x.take(train, 0), y[train], self.alphas, scales))
             losses += loss(y[test, None] - inner.predict(x.take(test, 0)), y[test])
         return losses
 
 
 class _Chosen(Fitted):
-    def __init__(self, search: RidgeSearch, path: _Path, choice: int) -> None:
+    def __init__(self, search: RidgeSearch, path: RidgePath, choice: int) -> None:
         self._path, self._choice = path, choice
         self.kept = [f"{search.parameter}={search.alphas[choice]}"]
 
