@@ -87,7 +87,7 @@ def curve(
     data = modelling.load(file, formulas, reading, sampling)
     model = modelling.one(formula, data, sampling)
     if formula is None:
-        from trueerror.cli.built_in import untuned
+        from trueerror.cli.pipelines import untuned
 
         model = untuned(model, name, values)
     with work.keywords(sampling) as keywords:

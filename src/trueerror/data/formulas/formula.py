@@ -142,6 +142,8 @@ def _pieces(text: str, tokens: list[re.Match[str]]) -> Iterator[tuple[str, str]]
 
 @lru_cache(maxsize=256)
 def _expanded(aliased: str) -> tuple[tuple[str, ...], ...]:
+    if re.fullmatch(r"v\d+( \+ v\d+)*", aliased):  # a plain sum spares the import
+        return ("1",), *((name,) for name in dict.fromkeys(aliased.split(" + ")))
     import formulaic
     from formulaic.errors import FormulaicError
     from formulaic.parser import DefaultFormulaParser
