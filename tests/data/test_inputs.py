@@ -244,3 +244,8 @@ def test_an_arrow_table_with_an_index_from_pandas_keeps_its_columns_in_place():
         assert te.estimate(model, indexed, "y", method=te.Holdout()).value == pytest.approx(wanted)
         fitted = te.fit(model, data, "y")
         assert fitted.predict(indexed) == pytest.approx(fitted.predict(data))
+
+
+def test_row_labels_that_pandas_left_in_an_arrow_table_predict_nothing():
+    data = DATA[["x", "y"]].sort_values("y").set_axis(np.arange(len(DATA)) ** 2)
+    assert te.fit("y ~ .", pa.Table.from_pandas(data)).terms == ["x"]

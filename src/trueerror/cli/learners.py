@@ -1,6 +1,6 @@
 """The estimators behind `--model` that scikit-learn lacks: they take gaps, text and weights."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from copy import deepcopy
 from typing import Any, Self
 
@@ -73,11 +73,30 @@ class Neighbours(BaseEstimator):  # type: ignore[misc]
         return self
 
     def predict(self, x: Floats) -> Floats:
-        near = self.index_.kneighbors(x, return_distance=False)
-        shares = self.weights_[near] / self.weights_[near].sum(axis=1, keepdims=True)
-        return np.einsum("nk,nk...->n...", shares, self.values_[near])
+        return next(self.for_each(x, [self.k]))
 
     predict_proba = predict
+
+    def for_each(self, x: Floats, counts: Iterable[int]) -> Iterator[Floats]:
+        """The predictions for these values of `k`, up to its own, from one search."""
+        nearest = self.index_.kneighbors(x, return_distance=False)
+        for near in (nearest[:, :count] for count in counts):
+            shares = self.weights_[near] / self.weights_[near].sum(axis=1, keepdims=True)
+            yield np.einsum("nk,nk...->n...", shares, self.values_[near])
+
+
+class Ridge(BaseEstimator):  # type: ignore[misc]
+    """scikit-learn's own runs on SciPy's threads, which stall after NumPy's have made the path."""
+
+    def __init__(self, alpha: float = 1.0) -> None:
+        self.alpha = alpha
+
+    def fit(self, x: Floats, y: Any, sample_weight: Floats | None = None) -> Self:
+        self.path_ = RidgePath(x, y, np.array([self.alpha]), weights=sample_weight)
+        return self
+
+    def predict(self, x: Floats) -> Floats:
+        return self.path_.predict(x)[:, 0]
 
 
 def _threads_for(x: Floats) -> Any:
@@ -127,6 +146,8 @@ class _Tuned(BaseEstimator):  # type: ignore[misc]
     def _path(self, x: Floats, y: Any, weights: Floats, new: Floats) -> Iterator[Floats]:
         if self.parameter == "alpha":
             return iter(RidgePath(x, y, self.values, weights=weights).predict(new).T)
+        if self.parameter == "k":
+            return iter(self._fitted(max(self.values), x, y, weights).for_each(new, self.values))
         if self.parameter != "max_iter":
             return (getattr(self._fitted(v, x, y, weights), self.method)(new) for v in self.values)
         stages = getattr(self._fitted(max(self.values), x, y, weights), f"staged_{self.method}")

@@ -7,7 +7,14 @@ from sklearn import ensemble, linear_model, tree
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline, make_pipeline
 
-from trueerror.cli.learners import FOLDS, Encoder, Neighbours, TunedClassifier, TunedRegressor
+from trueerror.cli.learners import (
+    FOLDS,
+    Encoder,
+    Neighbours,
+    Ridge,
+    TunedClassifier,
+    TunedRegressor,
+)
 from trueerror.models.estimator import Estimator
 from trueerror.models.template import Template
 
@@ -38,7 +45,7 @@ def _regressor(name: str) -> Any:
         case "linear":
             return linear_model.LinearRegression()
         case "ridge":
-            return TunedRegressor(linear_model.Ridge(), "alpha", np.logspace(6, -3, 28))
+            return TunedRegressor(Ridge(), "alpha", np.logspace(6, -3, 28))
         case "lasso":
             return linear_model.LassoCV(cv=FOLDS, max_iter=10_000)
         case "forest":

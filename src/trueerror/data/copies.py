@@ -22,8 +22,9 @@ def with_copies_together(sample: Sample) -> Sample:
         return sample
     numbers = (c for _, c in predictor_columns(sample) if not isinstance(c, Factor))
     telling = next((c for c in numbers if _all_differ(c[:_ROWS_GLANCED_AT])), None)
-    if telling is not None and _all_differ(telling):
-        return sample
+    with np.errstate(all="ignore"):  # a blend parts rows even where rounding ties each column
+        if telling is not None and _all_differ(telling + np.pi * sample.y):
+            return sample
     rows, keys, columns = np.arange(len(sample)), _codes(sample.y), [sample.y]
     for _, column in predictor_columns(sample):
         columns.append(column)  # type: ignore[arg-type]

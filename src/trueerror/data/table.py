@@ -12,6 +12,7 @@ import pandas as pd
 
 from trueerror.errors import InputError, unknown
 
+UNNAMED_INDEX = "__index_level_"  # how pandas stores row labels in Arrow and Parquet
 _FEW_ROWS = 3_000
 
 
@@ -192,7 +193,8 @@ def _recognised(data: Any) -> Any:
         )
     if frame.implementation.is_pyarrow():
         # By its notes from pandas, a conversion would turn columns into an index and move the rest.
-        return narwhals.from_native(frame.to_native().replace_schema_metadata())
+        frame = narwhals.from_native(frame.to_native().replace_schema_metadata())
+        return frame.drop([name for name in frame.columns if name.startswith(UNNAMED_INDEX)])
     return frame
 
 

@@ -26,7 +26,8 @@ class RidgePath:
             varied = spread > len(x) * _EPSILON * np.abs(self.means)  # StandardScaler's rule
             scales = np.where(varied, spread, 1.0)
         self.scales = scales * np.ones(x.shape[1])
-        z /= self.scales
+        if (self.scales != 1).any():
+            z /= self.scales
         self._z, self._is_wide = z, x.shape[1] > len(x)
         sizes, self._axes = np.linalg.eigh(z @ z.T if self._is_wide else z.T @ z)
         self._sizes = np.maximum(sizes, 0)[:, None]

@@ -11,6 +11,7 @@ from trueerror.data.files import limits
 from trueerror.data.files.grid import Column
 from trueerror.data.files.meaning import Reading
 from trueerror.data.files.source import Bytes, arrow_reader
+from trueerror.data.table import UNNAMED_INDEX
 from trueerror.data.times import compact_digits
 from trueerror.errors import InputError
 
@@ -22,7 +23,7 @@ def read(
 
     try:
         file = pyarrow.parquet.ParquetFile(arrow_reader(data))
-        every = [n for n in file.schema_arrow.names if not n.startswith("__index_level_")]
+        every = [n for n in file.schema_arrow.names if not n.startswith(UNNAMED_INDEX)]
         names = choose(every)
         others = [n for n in every if spare and n not in names and every.count(n) == 1]
         facts = file.metadata
