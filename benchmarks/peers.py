@@ -11,20 +11,42 @@ def cross_validated(model, x, y, folds):
     return np.mean((y - cross_val_predict(model, x, y, cv=PredefinedSplit(folds))) ** 2)
 
 
-def by_cvmatrix(x, y, folds):
-    matrices = CVMatrix(scale_X=False, scale_Y=False, copy=False)
+def dense(x):
+    return x.toarray() if hasattr(x, "toarray") else x
+
+
+def by_cvmatrix(x, y, ridge=0):
+    """Prepares the products once, and returns a function from a split to its predictions."""
+    x, matrices = dense(x), CVMatrix(scale_X=bool(ridge), scale_Y=False, ddof=0, copy=False)
     matrices.fit(x, y[:, None])
-    squares = 0.0
+
+    def predict(train, test):
+        if len(train) + len(test) == len(y):
+            rest = test
+        else:
+            counts = np.bincount(train, minlength=len(y))
+            rest = np.flatnonzero(counts == 0)
+            if counts.max() > 1:  # a resample is a set of weights
+                matrices.fit(x, y[:, None], counts.astype(float))
+                rest = rest[:0]
+        (gram, side), (means, scales, level, _) = matrices.training_XTX_XTY(rest)
+        slopes = np.linalg.solve(gram + ridge * np.eye(len(gram)), side)[:, 0]
+        slopes /= scales[0] if ridge else 1
+        return x[test] @ slopes + (level - means @ slopes).item()
+
+    return predict
+
+
+def folds_by_cvmatrix(x, y, folds):
+    predict, squares = by_cvmatrix(x, y), 0.0
     for fold in range(folds.max() + 1):
         rows = np.flatnonzero(folds == fold)
-        (gram, side), (means, _, level, _) = matrices.training_XTX_XTY(rows)
-        slopes = np.linalg.solve(gram, side)[:, 0]
-        squares += np.sum((y[rows] - x[rows] @ slopes - (level - means @ slopes).item()) ** 2)
+        squares += np.sum((y[rows] - predict(range(len(y) - len(rows)), rows)) ** 2)
     return squares / len(y)
 
 
 def press(x, y):
-    return np.mean(sm.OLS(y, sm.add_constant(x)).fit().get_influence().resid_press ** 2)
+    return np.mean(sm.OLS(y, sm.add_constant(dense(x))).fit().get_influence().resid_press ** 2)
 
 
 def by_ridge_cv(x, y, alpha=1e-9):
@@ -49,19 +71,22 @@ def logistic(x, y):
     return lambda new: model.predict_proba(new)[:, 1]
 
 
-def backward(x, y):
-    design = sm.add_constant(x)
-    kept = list(range(design.shape[1]))
-    best = sm.OLS(y, design).fit()
-    while len(kept) > 1:
-        tries = [[k for k in kept if k != dropped] for dropped in kept[1:]]
-        fit, columns = min(
-            ((sm.OLS(y, design[:, c]).fit(), c) for c in tries), key=lambda t: t[0].aic
-        )
+def stepwise(x, y, terms=None):
+    """Backward, by AIC. `terms` are lists of columns."""
+    kept, x = terms or [[k] for k in range(x.shape[1])], dense(x)
+
+    def design(rows, kept):
+        return np.column_stack([np.ones(len(rows)), rows[:, [k for t in kept for k in t]]])
+
+    best = sm.OLS(y, design(x, kept)).fit()
+    while kept:
+        tries = [[term for term in kept if term != dropped] for dropped in kept]
+        fits = ((sm.OLS(y, design(x, tried)).fit(), tried) for tried in tries)
+        fit, tried = min(fits, key=lambda pair: pair[0].aic)
         if fit.aic > best.aic:
             break
-        best, kept = fit, columns
-    return lambda new: sm.add_constant(new)[:, kept] @ best.params
+        best, kept = fit, tried
+    return lambda new: design(dense(new), kept) @ best.params
 
 
 def screened_noise(x, y, orders):
@@ -75,7 +100,6 @@ def screened_noise(x, y, orders):
     return np.mean(found, axis=0)[0]
 
 
-def aic(x, y):
-    fitted = sm.OLS(y, sm.add_constant(x)).fit()
-    found = fitted.aic + 2, fitted.bic, fitted.rsquared_adj, fitted.f_pvalue
-    return found[0]  # statsmodels does not count the variance
+def criteria(x, y):
+    fitted = sm.OLS(y, sm.add_constant(dense(x))).fit()
+    return fitted.aic, fitted.bic, fitted.rsquared_adj, fitted.f_pvalue

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from time import perf_counter, sleep
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ def in_r(data, setup, work, answer, folder):
 
 def best_time(work, budget=1.5, most=25):
     """The answer and the least time, from as many runs as fit in the budget."""
-    sleep(0.2)  # lets the threads of the last BLAS library go idle
+    sleep(min(0.2, budget / 4))  # lets the threads of the last BLAS library go idle
     times, began = [], perf_counter()
     while not times or (len(times) < most and perf_counter() - began < budget):
         start = perf_counter()
@@ -43,8 +44,21 @@ def best_time(work, budget=1.5, most=25):
     return getattr(answer, "answer", answer), min(times)
 
 
+def peer_time(work, budget=1.5):
+    """On one thread or on all, whichever is faster: NumPy's and SciPy's threads can collide."""
+    on_all = best_time(work, budget / 2)
+    if on_all[1] > 5:
+        return on_all
+    with threadpool_limits(1):
+        return min(on_all, best_time(work, budget / 2), key=lambda timed: timed[1])
+
+
 def duration(seconds):
     return f"{seconds:.3g} s" if seconds >= 1 else f"{1000 * seconds:.3g} ms"
+
+
+def times(ratio):
+    return f"{ratio:,.0f}×" if ratio >= 9.95 else f"{ratio:.1f}×" if ratio >= 1 else f"{ratio:.2f}×"
 
 
 HEADER = (
@@ -60,7 +74,7 @@ def race(job, ours, peers, tolerance=1e-8):
     first = f"| {job} | {duration(seconds)} "
     for name, peer in peers.items():
         work, allowed = peer if isinstance(peer, tuple) else (peer, tolerance)
-        theirs, their_seconds = best_time(work)
+        theirs, their_seconds = peer_time(work)
         gap = "–"
         if theirs is not None:
             theirs = np.atleast_1d(theirs)
@@ -70,7 +84,7 @@ def race(job, ours, peers, tolerance=1e-8):
         print(
             (
                 f"{first}| {name} | {duration(their_seconds)} | "
-                f"{their_seconds / seconds:.3g}× | {gap} |"
+                f"{times(their_seconds / seconds)} | {gap} |"
             ),
             flush=True,
         )

@@ -1,20 +1,26 @@
-"""Each job beside its fastest peers, through the public verbs, with validation included.
+"""The floor of least squares, and whole jobs beside the tools that users now have for them.
 
-Run `python -m benchmarks.speed [job ...]`. The R peers need Rscript with rms and boot.
+Run `python -m benchmarks.speed [job ...]`. The R peers need Rscript with rms, boot and leaps.
 """
 
 import shutil
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import polars as pl
 from mlxtend.evaluate import bootstrap_point632_score
 from scipy.special import expit
 from sklearn.ensemble import RandomForestRegressor
-from sklearn.linear_model import LinearRegression, LogisticRegression, PoissonRegressor, Ridge
+from sklearn.linear_model import (
+    LinearRegression,
+    LogisticRegression,
+    PoissonRegressor,
+    Ridge,
+    RidgeCV,
+)
 from sklearn.metrics import mean_squared_error
 from sklearn.model_selection import (
     GridSearchCV,
@@ -26,7 +32,7 @@ from sklearn.model_selection import (
     learning_curve,
 )
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, PolynomialFeatures, StandardScaler
+from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 from sklearn.tree import DecisionTreeRegressor
 
 import trueerror as te
@@ -37,6 +43,7 @@ from trueerror.splits.shuffles import shuffles
 from trueerror.studies.setup import engine_for, source_of
 
 TEN_FOLD, EACH_ROW = te.CrossValidation(10), te.LeaveOneOut()
+SQUARED = "neg_mean_squared_error"
 
 
 def made(rows, columns, events=False):
@@ -79,48 +86,24 @@ def r_peers(named):
     return named if shutil.which("Rscript") else {}
 
 
-def least_squares(rows, columns, interfaces):
-    x, y = made(rows, columns)
-    folds, table, size = folds_of(x, y), frame(x, y), f"{rows:,} × {columns}"
-    inputs = {
-        "arrays": (te.linear(), x, y),
-        "pandas": ("y ~ .", table),
-        "polars": ("y ~ .", pl.from_pandas(table)),
-        "LinearRegression": (LinearRegression(), x, y),
-    }
-    floor = {"one XᵀX": lambda: peers.one_gram(x)} if rows > 1000 else {}
-    for k, interface in enumerate(interfaces):
-        rivals = {"cvmatrix": lambda: peers.by_cvmatrix(x, y, folds)}
-        if not k:
-            rivals |= {
-                "scikit-learn": lambda: peers.cross_validated(LinearRegression(), x, y, folds),
-                **floor,
-            }
-        race(
-            f"10-fold, {size}, {interface}", estimated(*inputs[interface], method=TEN_FOLD), rivals
-        )
-    for k, interface in enumerate(interfaces):
-        rivals = {"RidgeCV": lambda: peers.by_ridge_cv(x, y)}
-        if not k:
-            rivals |= {"statsmodels": lambda: peers.press(x, y), **floor}
-        race(
-            f"Leave-one-out, {size}, {interface}",
-            estimated(*inputs[interface], method=EACH_ROW),
-            rivals,
-        )
+def floor(folder):
+    for rows, columns in (200_000, 50), (2_000_000, 30):
+        x, y = made(rows, columns)
+        folds, size = folds_of(x, y), f"{rows:,} × {columns}"
+        gram = {"one XᵀX": partial(peers.one_gram, x)}
+        rivals = {
+            "cvmatrix": partial(peers.folds_by_cvmatrix, x, y, folds),
+            "scikit-learn": partial(peers.cross_validated, LinearRegression(), x, y, folds),
+        }
+        race(f"10-fold, {size}", estimated(te.linear(), x, y, method=TEN_FOLD), gram | rivals)
+        rivals = {
+            "RidgeCV": partial(peers.by_ridge_cv, x, y),
+            "statsmodels": partial(peers.press, x, y),
+        }
+        race(f"Leave-one-out, {size}", estimated(te.linear(), x, y), gram | rivals)
 
 
-def large(folder):
-    least_squares(200_000, 50, ["arrays", "pandas", "polars", "LinearRegression"])
-
-
-def tall(folder):
-    least_squares(2_000_000, 30, ["arrays", "pandas"])
-
-
-def small(folder):
-    least_squares(400, 10, ["arrays", "pandas"])
-    least_squares(100, 5, ["arrays", "polars"])
+def bootstraps(folder):
     x, y = made(100, 5)
     mlxtend = {"scoring_func": mean_squared_error, "method": "oob", "random_seed": 0}
     boot = (
@@ -155,65 +138,27 @@ def small(folder):
             }
         ),
     )
-    race(
-        "Criteria, 100 × 5",
-        lambda: te.criteria(te.linear(), x, y).aic,
-        {"statsmodels": lambda: peers.aic(x, y)},
-    )
-    race(
-        "Fit and predict, 100 × 5",
-        lambda: te.fit(te.linear(), x, y).predict(x),
-        {"scikit-learn": lambda: LinearRegression().fit(x, y).predict(x)},
-    )
 
 
-def wide(folder):
-    x, y = made(300, 2000)
-    folds, scaled = folds_of(x, y), make_pipeline(StandardScaler(), Ridge(100))
-    for name, data in {"arrays": (x, y), "pandas": (pd.DataFrame(x), y)}.items():
+def ridges(folder):
+    for rows, columns, count in (2000, 50, 30), (300, 2000, 10):
+        x, y = made(rows, columns)
+        search = GridSearchCV(Ridge(), {"alpha": np.logspace(0, 6, count)})
         race(
-            f"Ridge, 10-fold, 300 × 2,000, {name}",
-            estimated(te.linear(ridge=100), *data, method=TEN_FOLD),
-            {"scikit-learn": lambda data=data: peers.cross_validated(scaled, *data, folds)},
+            f"Ridge tuned over {count} penalties in 10-fold, {rows:,} × {columns:,}",
+            estimated(search, x, y, method=TEN_FOLD),
+            {"scikit-learn": partial(peers.cross_validated, search, x, y, folds_of(x, y))},
         )
+    search = RidgeCV(np.logspace(0, 6, 10))
     race(
-        "Ridge, leave-one-out, 300 × 2,000",
-        estimated(te.linear(ridge=100), x, y, method=EACH_ROW),
-        {"scikit-learn": lambda: peers.cross_validated(scaled, x, y, np.arange(300))},
+        "The same by `RidgeCV`",
+        estimated(search, x, y, method=TEN_FOLD),
+        {"scikit-learn": partial(peers.cross_validated, search, x, y, folds_of(x, y))},
     )
     race(
-        "The same, unscaled",
+        "Unscaled ridge, leave-one-out, 300 × 2,000",
         estimated(Ridge(100), x, y, method=EACH_ROW),
         {"RidgeCV": lambda: peers.by_ridge_cv(x, y, 100)},
-    )
-
-
-def levels(folder):
-    x, y = made(50_000, 5)
-    codes = np.random.default_rng(0).integers(500, size=len(y))
-    y += np.sin(codes)
-    table, folds = frame(x, y).assign(g=[f"g{code}" for code in codes]), folds_of(x, y)
-
-    def sparse():
-        from scipy.sparse import hstack
-
-        design = hstack(
-            [StandardScaler().fit_transform(x), OneHotEncoder().fit_transform(table[["g"]])], "csr"
-        )
-        return peers.cross_validated(LinearRegression(), design, y, folds)
-
-    def dense():
-        return np.hstack([x, pd.get_dummies(table.g, drop_first=True, dtype=float)])
-
-    rivals = {
-        "scikit-learn, sparse": (sparse, 1e-4),
-        "cvmatrix": lambda: peers.by_cvmatrix(dense(), y, folds),
-    }
-    race("10-fold, 50,000 rows, 500 levels", estimated("y ~ .", table, method=TEN_FOLD), rivals)
-    race(
-        "Leave-one-out, the same",
-        estimated("y ~ .", table, method=EACH_ROW),
-        {"RidgeCV": lambda: peers.by_ridge_cv(dense(), y)},
     )
 
 
@@ -282,9 +227,7 @@ def refitted(folder):
             estimated(model, x, y, method=te.CrossValidation(cv)),
             {
                 "cross_validate": lambda model=model, x=x, y=y, cv=cv: (
-                    -cross_validate(model, x, y, cv=cv, scoring="neg_mean_squared_error")[
-                        "test_score"
-                    ].mean()
+                    -cross_validate(model, x, y, cv=cv, scoring=SQUARED)["test_score"].mean()
                 )
             },
         )
@@ -300,7 +243,7 @@ def selection(folder):
         "Backward selection in 200 bootstraps, 1,000 × 20",
         estimated(te.stepwise(te.linear()), x, y, method=method),
         {
-            "statsmodels loop": lambda: peers.optimism_corrected(peers.backward, x, y, rows),
+            "statsmodels loop": lambda: peers.optimism_corrected(peers.stepwise, x, y, rows),
             **r_peers(
                 {
                     "R rms": (
@@ -326,12 +269,25 @@ def selection(folder):
             }
         ),
     )
-    x, y = made(2000, 50)
-    search, folds = GridSearchCV(Ridge(), {"alpha": np.logspace(-2, 4, 30)}), folds_of(x, y)
+    x, y = made(1000, 20)
+    subsets = (
+        "s <- summary(regsubsets(y ~ ., d[i, ], nvmax = 20)); k <- s$which[which.min(s$bic), ]"
+    )
+    work = f"""X <- model.matrix(y ~ ., d); e <- d$y
+        for (f in 0:9) {{i <- c({",".join(map(str, folds_of(x, y)))}) != f; {subsets}
+        e[!i] <- d$y[!i] - X[!i, k] %*% lm.fit(X[i, k], d$y[i])$coefficients}}"""
     race(
-        "Ridge tuned over 30 penalties in 10-fold, 2,000 × 50",
-        estimated(search, x, y, method=TEN_FOLD),
-        {"scikit-learn": lambda: peers.cross_validated(search, x, y, folds)},
+        "Best subset in 10-fold, 1,000 × 20",
+        estimated(te.best_subset(te.linear()), x, y, method=TEN_FOLD),
+        r_peers({"R leaps": in_r(frame(x, y), "library(leaps)", work, "mean(e^2)", folder)}),
+    )
+    ridges = [te.linear(ridge=penalty) for penalty in (1, 30, 1000)]
+    grid = {"ridge__alpha": (1, 30, 1000)}
+    search = GridSearchCV(make_pipeline(StandardScaler(), Ridge()), grid, scoring=SQUARED)
+    race(
+        "`best_of` 3 ridges by 5-fold in 10-fold, 1,000 × 20",
+        estimated(te.best_of(ridges, by=te.CrossValidation(5)), x, y, method=TEN_FOLD),
+        {"scikit-learn": (partial(peers.cross_validated, search, x, y, folds_of(x, y)), 0.01)},
     )
     x, y = made(100, 50)
     sample = sample_of(x, y)
@@ -370,7 +326,7 @@ def studies(folder):
         lambda: sorted(c.value for c in te.compare(formulas, table).candidates),
         {"RidgeCV, no intervals": lambda: sorted(peers.by_ridge_cv(x[:, :k], y) for k in formulas)},
     )
-    sizes, scoring = [500, 2000, 8000, 18_000], "neg_mean_squared_error"
+    sizes = [500, 2000, 8000, 18_000]
     race(
         "Learning curve, 4 sizes, the same rows",
         lambda: te.learning_curve(te.linear(), x, y, sizes=sizes).values,
@@ -378,7 +334,7 @@ def studies(folder):
             "scikit-learn": (
                 lambda: (
                     -learning_curve(
-                        LinearRegression(), x, y, train_sizes=sizes, cv=10, scoring=scoring
+                        LinearRegression(), x, y, train_sizes=sizes, cv=10, scoring=SQUARED
                     )[2].mean(axis=1)
                 ),
                 0.03,
@@ -392,7 +348,7 @@ def studies(folder):
         estimated(te.linear(), x, y, time=np.arange(2000)),
         {
             "scikit-learn": lambda: (
-                -cross_validate(LinearRegression(), x, y, cv=steps, scoring=scoring)[
+                -cross_validate(LinearRegression(), x, y, cv=steps, scoring=SQUARED)[
                     "test_score"
                 ].mean()
             )
@@ -402,11 +358,33 @@ def studies(folder):
     race(
         "Leave one of 200 groups out, the same rows",
         estimated(te.linear(), x, y, group=groups),
-        {"cvmatrix": lambda: peers.by_cvmatrix(x, y, groups)},
+        {"cvmatrix": lambda: peers.folds_by_cvmatrix(x, y, groups)},
     )
 
 
-JOBS = (large, small, tall, wide, levels, glms, refitted, selection, studies)
+def simulation(folder):
+    def world(rows, random):
+        x = random.normal(size=(rows, 5))
+        return frame(x, x.sum(axis=1) + random.normal(size=rows))
+
+    def by_loop():
+        random, truths = np.random.default_rng(0), []
+        for _ in range(100):
+            (x, y), (new, actual) = (
+                np.hsplit(world(rows, random).to_numpy(), [5]) for rows in (100, 10_000)
+            )
+            cross_val_predict(LinearRegression(), x, y, cv=KFold(10, shuffle=True))
+            truths.append(mean_squared_error(actual, LinearRegression().fit(x, y).predict(new)))
+        return np.mean(truths)
+
+    race(
+        "`simulate` 10-fold on 100 data sets of 100 × 5",
+        lambda: te.simulate("y ~ .", world, datasets=100, methods=TEN_FOLD).truth,
+        {"scikit-learn loop": (by_loop, 0.02)},
+    )
+
+
+JOBS = (floor, bootstraps, ridges, glms, refitted, selection, studies, simulation)
 
 if __name__ == "__main__":
     print(HEADER)

@@ -98,6 +98,7 @@ class SelectionEngine(CoefficientEngine):
         super().__init__(model, sample, problem)
         self.search, self.layout = search, Layout(problem.design)
         self._grams = Grams(problem.centred)
+        self._summary: tuple[Plan, Bools, Floats] | None = None
 
     @property
     def basis(self) -> Basis:
@@ -119,7 +120,7 @@ class SelectionEngine(CoefficientEngine):
 
     def coefficients(self, plan: Plan, splits: Ints, facts: Facts) -> tuple[Floats, Bools]:
         models = self._submodels(plan, splits)
-        models.sound &= ~self.lacks_level(plan)[splits]
+        models.sound &= ~self._of_whole(plan)[0][splits]
         if self.search.starts_full:
             models.sound &= models.distinct > self.basis.width
         chosen = self.search.run(models)
@@ -128,6 +129,12 @@ class SelectionEngine(CoefficientEngine):
             {label: count for label, count in zip(self.layout.labels, kept, strict=True) if count}
         )
         return np.where(models.sound[:, None], chosen.coefficients, 0), models.sound
+
+    def _of_whole(self, plan: Plan) -> tuple[Bools, Floats]:
+        """Which splits lack a level, and their sizes. Every batch of a plan needs them."""
+        if self._summary is None or self._summary[0] is not plan:
+            self._summary = plan, self.lacks_level(plan), plan.training_sums(np.ones(plan.length))
+        return self._summary[1:]
 
     def _submodels(self, plan: Plan, splits: Ints) -> Submodels:
         objective = self.problem.objective
@@ -141,5 +148,5 @@ class SelectionEngine(CoefficientEngine):
             counts = plan.counts(splits)
             rows, distinct = counts.sum(axis=1), np.count_nonzero(counts, axis=1)
         else:
-            rows = distinct = plan.training_sums(np.ones(plan.length))[splits]
+            rows = distinct = self._of_whole(plan)[1][splits]
         return _swept(self.layout, grams, floors_of(self.basis, _TO_PREDICT), rows, distinct)
