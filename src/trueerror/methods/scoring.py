@@ -60,12 +60,14 @@ def _pooled(metric: RowMetric, sample: Sample, repeats: Sequence[HeldOut]) -> Po
     losses, shares = np.empty(len(repeats)), np.empty((len(repeats), len(sample)))
     for repeat, held_out in enumerate(repeats):
         below = sample.mass[held_out.plan.tested(slice(None))]
-        above = below * row_losses(metric, sample, held_out)
+        above = row_losses(metric, sample, held_out)
+        above = above if sample.weights is None else above * below
         if metric.relative:
             below = below * row_losses(metric, sample, baseline_of(sample, held_out))
         scale = float(below.sum()) or np.nan
         losses[repeat] = above.sum() / scale
-        shares[repeat] = _by_row(sample, held_out.plan, (above - losses[repeat] * below) / scale)
+        excess = below * -losses[repeat] + above  # in this order NumPy needs one array, not two
+        np.divide(_by_row(sample, held_out.plan, excess), scale, out=shares[repeat])
     return Pointwise(
         losses,
         shares,

@@ -5,8 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from trueerror.data.arrays import Bools, Floats, Ints
+from trueerror.data.arrays import Bools, Floats, Ints, blocks
 from trueerror.data.sample import Sample
+from trueerror.data.threads import each_of
 from trueerror.models.basis import Basis
 from trueerror.models.conditioning import LEAST_SPREAD
 from trueerror.models.grams import Grams
@@ -68,11 +69,15 @@ def submodels_of(problem: Problem, layout: Layout, full: bool) -> Submodels | No
     return models
 
 
-def many_targets(problem: Problem, layout: Layout, targets: Floats) -> Swept:
-    """The submodels of one unweighted design for each row of `targets`."""
-    basis, centred = problem.centred, targets - problem.centred.centre
-    sides = basis.sums(centred)
-    rows, totals = np.full(len(targets), float(basis.length)), np.vecdot(centred, centred)
+def many_targets(problem: Problem, layout: Layout, orders: Ints) -> Swept:
+    """The submodels of one unweighted design, with its target in each of these orders."""
+    basis, targets = problem.centred, np.empty(orders.shape)
+    y = basis.y - basis.centre
+    each_of(
+        lambda some: y.take(orders[some], out=targets[some], mode="clip"), blocks(*orders.shape)
+    )
+    sides = basis.sums(targets)
+    rows, totals = np.full(len(targets), float(basis.length)), np.vecdot(targets, targets)
     return Swept(
         layout,
         basis.gram[None, :-1, :-1],

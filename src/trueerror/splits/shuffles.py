@@ -15,7 +15,8 @@ def shuffles(sample: Sample, count: int, random: np.random.Generator) -> Ints:
     if sample.times is not None:
         return _rotations(sample, count, random)
     if sample.groups is None:
-        return random.permuted(np.tile(rows, (count, 1)), axis=1)
+        orders = np.tile(rows, (count, 1))
+        return random.permuted(orders, axis=1, out=orders)
     groups, units = sample.groups, np.arange(sample.units)
     if not sample.varies_in_groups:
         first = np.unique(groups, return_index=True)[1]

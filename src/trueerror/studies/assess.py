@@ -66,6 +66,8 @@ def assess(
         for metric in scored
         if metric.name in outcome.findings
     ]
+    # Each holds several numbers a row, and only the headline's are needed again.
+    outcomes = {label: replace(o, held_out=[], findings={}) for label, o in outcomes.items()}
     criteria = criteria_of(engine)
     checks, safer = run_checks(engine, first, main)
     of_fits = (c for e in estimates for c in e.cautions if c.code in ("separation", "unfitted"))

@@ -107,7 +107,7 @@ def _on_noise(engine: Engine, rerun: _Rerun, count: int) -> Iterator[Statistics]
     batches = list(blocks(count, problem.centred.width**2 + len(sample), BATCH_CELLS // 2, least=8))
     for batch in track(batches, len(batches), "Shuffling", sample.settings.progress):
         orders = shuffling.shuffles(sample, batch.stop - batch.start, random)
-        models = many_targets(problem, layout, problem.centred.y[orders])
+        models = many_targets(problem, layout, orders)
         yield of_sweeps(models, models.full.included if search is None else search.chosen(models))
         for k in np.flatnonzero(~models.sound):
             yield rerun.statistics((orders[k], f"shuffle {batch.start + k + 1:,}"))
