@@ -16,9 +16,9 @@ from .models.linear import linear as linear
 from .results.audit import Audit as Audit
 from .results.comparison import Comparison as Comparison
 from .results.criteria import Criteria as Criteria
-from .results.curves import Curve as Curve
-from .results.curves import LearningCurve as LearningCurve
+from .results.curve import Curve as Curve
 from .results.estimate import Estimate as Estimate
+from .results.learning_curve import LearningCurve as LearningCurve
 from .results.report import Report as Report
 from .results.simulation import Simulation as Simulation
 from .sealing.seal import Seal as Seal

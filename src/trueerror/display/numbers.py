@@ -23,3 +23,7 @@ def show(cell: Cell) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def span(low: float | None, high: float | None) -> str:
+    return "" if low is None else f"{show(low)} to {show(high)}"

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from trueerror.display.numbers import counted, show
+from trueerror.display.numbers import counted, span
 from trueerror.display.page import Chart, Page, Series, Table
 from trueerror.results.result import Result
 
@@ -93,7 +93,7 @@ class Audit(Result):
 
     def _table(self) -> Table:
         rows = [
-            (LABELS.get(str(name), name), real, median, f"{show(low)} to {show(high)}")
+            (LABELS.get(str(name), name), real, median, span(low, high))
             for name, real, _, median, low, high in self.records().rows
         ]
         return Table("", ("", "Real", "Noise, median", "Noise, middle 95%"), rows)

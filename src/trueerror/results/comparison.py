@@ -3,14 +3,13 @@
 from dataclasses import dataclass, fields
 from typing import Any
 
-from trueerror.display.numbers import counted, show
+from trueerror.display.numbers import counted, span
 from trueerror.display.page import Cell, Page, Span, SpanChart, Table
 from trueerror.errors import listing
 from trueerror.results.criteria import cell
-from trueerror.results.curves import plain
 from trueerror.results.estimate import Estimate
-from trueerror.results.report import heading, indefinite
 from trueerror.results.result import Result
+from trueerror.results.words import heading, indefinite, plain
 
 
 @dataclass(frozen=True)
@@ -75,7 +74,6 @@ class Comparison(Result):
         }
 
     def page(self) -> Page:
-        level = f"{100 * self.headline.level:g}%"
         spans = [
             Span(str(c.model), c.difference, c.difference_low, c.difference_high,
                  "strong" if c.model == self.best else "plain" if c.tied else "faint")
@@ -87,7 +85,7 @@ class Comparison(Result):
                 f"{counted(self.provenance.rows_used, 'row')}"
             ),
             f"{self.verdict} {self.expectation}",
-            tables=[self._table(level)],
+            tables=[self._table()],
             notes=self.notes,
             cautions=self.cautions,
             charts=[
@@ -99,14 +97,12 @@ class Comparison(Result):
                 )
             ],
             methods=(
-                f"{len(self.candidates)} models were scored on the same rows and "
-                f"splits, by {self.method}. "
-                f"Paired differences have {level} intervals that allow for "
-                "shared training rows and, by "
-                "Bonferroni's correction, for the number of models. The best model's "
-                f"{self.metric_label} was corrected for its selection by "
-                "bootstrapping the held-out "
-                f"losses, to {self.headline.worded}. The estimates were made with trueerror."
+                f"{len(self.candidates)} models were scored on the same rows and splits, by "
+                f"{self.method}. Paired differences have {self.headline.interval_name}s that allow "
+                "for shared training rows and, by Bonferroni's correction, for the number of "
+                f"models. The best model's {self.metric_label} was corrected for its selection by "
+                f"bootstrapping the held-out losses, to {self.headline.worded}. The estimates were "
+                "made with trueerror."
             ),
         )
 
@@ -117,29 +113,32 @@ class Comparison(Result):
             f"{self.headline.worded} on new rows."
         )
 
-    def _table(self, level: str) -> Table:
+    def _table(self) -> Table:
         weighed = any(c.aicc is not None for c in self.candidates)
         rows: list[list[Cell]] = []
         for c in self.candidates:
-            span = (
-                ""
-                if c.difference_low is None
-                else f"{show(c.difference_low)} to {show(c.difference_high)}"
-            )
+            interval = span(c.difference_low, c.difference_high)
             mark = " *" if c.model == self.best else " =" if c.tied else ""
             criteria = [
                 None if c.aicc is None else cell("AICc", c.aicc),
                 None if c.akaike_weight is None else f"{c.akaike_weight:.3f}",
             ]
             rows.append(
-                [f"{c.model}{mark}", c.value, c.training, c.difference, span, *criteria * weighed]
+                [
+                    f"{c.model}{mark}",
+                    c.value,
+                    c.training,
+                    c.difference,
+                    interval,
+                    *criteria * weighed,
+                ]
             )
         header = [
             "Model",
             heading(self.headline.metric),
             "training",
             "vs best",
-            f"{level} interval",
+            self.headline.interval_name,
         ]
         note = f"* Scored best. = Not shown to be worse. By {self.method}."
         return Table("", header + ["AICc", "weight"] * weighed, rows, note)

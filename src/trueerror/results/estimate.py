@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from trueerror.display.numbers import show
+from trueerror.display.numbers import show, span
 from trueerror.display.page import Page
 from trueerror.errors import Caution
 from trueerror.results.result import Printable, caution_records
@@ -26,11 +26,15 @@ class Estimate(Printable):
 
     @property
     def interval(self) -> str:
-        return "" if self.low is None else f"{show(self.low)} to {show(self.high)}"
+        return span(self.low, self.high)
+
+    @property
+    def interval_name(self) -> str:
+        return f"{100 * self.level:g}% interval"
 
     @property
     def worded(self) -> str:
-        interval = f" ({100 * self.level:g}% interval {self.interval})" if self.interval else ""
+        interval = f" ({self.interval_name} {self.interval})" if self.interval else ""
         return show(self.value) + interval
 
     def page(self) -> Page:

@@ -9,18 +9,9 @@ from trueerror.display.page import Cell, Chart, Page, Span, SpanChart, Table
 from trueerror.results.criteria import Criteria, cell
 from trueerror.results.estimate import Estimate
 from trueerror.results.result import Result
+from trueerror.results.words import heading, indefinite
 
 _CHOICES_SHOWN = 12
-_HEADINGS = {
-    "mse": "MSE",
-    "rmse": "RMSE",
-    "mae": "MAE",
-    "r2": "R²",
-    "auc": "AUC",
-    "brier": "Brier",
-    "calibration_intercept": "cal. intercept",
-    "calibration_slope": "cal. slope",
-}
 
 
 @dataclass(frozen=True)
@@ -130,7 +121,7 @@ class Report(Result):
             c.message for e in self.estimates for c in e.cautions if c.code == "unsound"
         )
         note = " ".join(["* The number to report.", *(f"! {doubt}" for doubt in doubts)])
-        header = ("Method", headings[0], f"{100 * self.headline.level:g}% interval", *headings[1:])
+        header = ("Method", headings[0], self.headline.interval_name, *headings[1:])
         return Table("Methods side by side", header, rows, note)
 
     def _corrected(self) -> Table | None:
@@ -210,14 +201,6 @@ class Report(Result):
             f"{self.headline.worded}. On the training rows it was {show(self.training.value)}. "
             f"The estimates were made with trueerror, with the random seed {rows.seed}."
         )
-
-
-def heading(metric: str) -> str:
-    return _HEADINGS.get(metric, metric.replace("_", " "))
-
-
-def indefinite(label: str) -> str:
-    return f"{'an' if label[:1] in tuple('aeiouAR') else 'a'} {label}"
 
 
 def is_unsound(estimate: Estimate) -> bool:

@@ -4,10 +4,11 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from trueerror.display.numbers import counted, show
+from trueerror.display.numbers import counted, span
 from trueerror.display.page import Cell, Page, Span, SpanChart, Table
 from trueerror.results.estimate import Estimate
-from trueerror.results.report import Report, heading, indefinite
+from trueerror.results.report import Report
+from trueerror.results.words import heading, indefinite
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class Difference:
 
     @property
     def interval(self) -> str:
-        return "" if self.low is None else f"{show(self.low)} to {show(self.high)}"
+        return span(self.low, self.high)
 
 
 @dataclass(frozen=True, repr=False, kw_only=True, eq=False)
@@ -64,10 +65,6 @@ class Scores(Report):
             methods=self._paragraph(),
         )
 
-    @property
-    def _interval_heading(self) -> str:
-        return f"{100 * self.headline.level:g}% interval"
-
     def _scores(self) -> Table:
         several = bool(self.differences)
         rows: list[list[Cell]] = [
@@ -81,7 +78,13 @@ class Scores(Report):
             for metric in dict.fromkeys(e.metric for e in self.estimates)
             for e in self._of_metric(metric)
         ]
-        header = ("Metric", *["Predictions"] * several, "Value", self._interval_heading, "Baseline")
+        header = (
+            "Metric",
+            *["Predictions"] * several,
+            "Value",
+            self.headline.interval_name,
+            "Baseline",
+        )
         return Table("Scores", header, rows)
 
     def _differences(self) -> Table:
@@ -89,7 +92,7 @@ class Scores(Report):
             [heading(d.metric), f"{d.first} − {d.second}", d.value, d.interval, d.p_value]
             for d in self.differences
         ]
-        header = ("Metric", "Predictions", "Difference", self._interval_heading, "p")
+        header = ("Metric", "Predictions", "Difference", self.headline.interval_name, "p")
         return Table("Paired differences", header, rows)
 
     def _chart(self) -> SpanChart:

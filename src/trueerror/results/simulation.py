@@ -82,8 +82,7 @@ class Simulation(Result):
             charts=[self.chart()],
             methods=(
                 f"The model ({self.model}) was fitted to {self.datasets:,} "
-                "simulated data sets. Each fit's "
-                "true error was measured on a large fresh sample, and each method's "
-                "estimate was compared with it."
+                "simulated data sets. Each fit's true error was measured on a large fresh sample, "
+                "and each method's estimate was compared with it."
             ),
         )

@@ -10,16 +10,12 @@ from trueerror.methods.paired import difference_spread
 from trueerror.metrics.catalogue import MetricLike
 from trueerror.results.comparison import Candidate, Comparison
 from trueerror.results.criteria import Criteria
-from trueerror.selection.candidates import (
-    named_models,
-)
+from trueerror.selection.candidates import named_models
 from trueerror.selection.contest import Contest
 from trueerror.selection.likelihoods import akaike_weights, comparable_criteria
 from trueerror.selection.smearing import OnOriginalScale
 from trueerror.studies.contests import bounded_value, contest_cautions, contest_of, honest_headline
-from trueerror.studies.setup import (
-    provenance_of,
-)
+from trueerror.studies.setup import provenance_of
 
 
 def compare(

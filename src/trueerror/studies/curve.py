@@ -19,7 +19,7 @@ from trueerror.models.linear import Linear
 from trueerror.models.protocol import Model
 from trueerror.models.template import Template, blanks_in
 from trueerror.results.criteria import Criteria
-from trueerror.results.curves import Curve, CurvePoint
+from trueerror.results.curve import Curve, CurvePoint
 from trueerror.selection.candidates import Choosing, named_models
 from trueerror.selection.contest import Contest
 from trueerror.selection.likelihoods import comparable_criteria
@@ -62,6 +62,7 @@ def curve(
         points=tuple(points),
         method=contest.outcomes[contest.best].label,
         metric_label=contest.metric.label,
+        lower_is_better=contest.metric.sign > 0,
         cautions=contest_cautions(contest),
         provenance=provenance_of(contest.sample),
     )

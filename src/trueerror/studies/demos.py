@@ -11,7 +11,7 @@ from trueerror.display.numbers import show
 from trueerror.display.page import Cell, Chart, Page, Series, Table
 from trueerror.methods.nested import NestedInterval
 from trueerror.methods.validation import CrossValidation, Holdout
-from trueerror.results.curves import Curve
+from trueerror.results.curve import Curve
 from trueerror.results.lesson import Lesson
 from trueerror.selection.terms import screen
 from trueerror.studies.assess import assess

@@ -18,7 +18,7 @@ from trueerror.metrics.catalogue import MetricLike, metrics_for
 from trueerror.metrics.metric import Metric, SetMetric
 from trueerror.models.linear_engine import LinearEngine
 from trueerror.models.protocol import Engine, Facts
-from trueerror.results.curves import LearningCurve
+from trueerror.results.learning_curve import LearningCurve
 from trueerror.splits.plans import Listed
 from trueerror.studies.setup import (
     data_cautions,

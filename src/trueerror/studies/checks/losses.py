@@ -66,9 +66,8 @@ def _dominance(squares: Floats, ids: np.ndarray) -> list[Caution]:
     if share <= max(_LEAST_SHARE, betaincinv(0.5, 0.4 * (count - 1), 1 - _FALSE_ALARMS / count)):
         return []
     message = (
-        f"Data row {ids[worst] + 1:,} alone makes {share:.0%} of the loss, "
-        "so the estimate rests on "
-        "it and the tail may be too heavy for the interval to cover."
+        f"Data row {ids[worst] + 1:,} alone makes {share:.0%} of the loss, so the estimate rests "
+        "on it and the tail may be too heavy for the interval to cover."
     )
     remedy = "Check that row. If it is right, score by mae as well."
     return [Caution("dominant_row", message, remedy, rows=(int(ids[worst]),))]
