@@ -34,10 +34,11 @@ def in_r(data, setup, work, answer, folder):
 
 
 def best_time(work, budget=1.5, most=25):
-    """The answer and the least time, from as many runs as fit in the budget."""
+    """The answer and the least time, from as many runs as fit in the budget. A first run of under
+    three seconds always gets a second, since fresh memory and imports slow it."""
     sleep(min(0.2, budget / 4))  # lets the threads of the last BLAS library go idle
     times, began = [], perf_counter()
-    while not times or (len(times) < most and perf_counter() - began < budget):
+    while len(times) < most and perf_counter() - began < (budget if times[1:] else max(budget, 3)):
         start = perf_counter()
         answer = work()
         times.append(answer.seconds if isinstance(answer, Timed) else perf_counter() - start)
