@@ -25,5 +25,5 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def span(low: float | None, high: float | None) -> str:
+def span(low: Cell, high: Cell) -> str:
     return "" if low is None else f"{show(low)} to {show(high)}"

@@ -1,8 +1,9 @@
 """What a method is, and what it finds."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -14,27 +15,44 @@ from trueerror.models.protocol import Engine, Facts
 from trueerror.splits.plans import Plan
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class HeldOut:
-    """One plan's predictions for its test rows."""
+    """One plan's predictions for its test rows, and each split's baseline once that is known."""
 
     plan: Plan
     predictions: Floats
+    training_means: Floats | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class Pointwise:
     """A metric as a loss, one value a repeat, with each row's first-order share of its error.
 
-    The loss is a pooled loss, its ratio to the baseline's, or 1 − AUC. `shares` is repeats by rows,
-    and zero for rows that were not tested; `tested` lists the others.
+    The loss is a pooled loss, its ratio to the baseline's, or 1 − AUC. Only an interval needs the
+    shares, so they wait until they are asked for.
     """
 
     losses: Floats
-    shares: Floats
-    tested: Ints
+    plan: Plan
+    find_shares: Callable[[], Floats]
     scale: float = 1.0  # the weighted sum that a row's weighted loss was divided by
     has_negative: bool = False
+
+    @cached_property
+    def shares(self) -> Floats:
+        """Repeats by rows, and zero for rows that were not tested."""
+        return self.find_shares()
+
+    @cached_property
+    def tested(self) -> Ints:
+        return self.plan.distinct_rows
+
+    def with_shares(self, shares: Floats) -> "Pointwise":
+        return replace(self, find_shares=lambda: shares)
+
+    def minus(self, other: "Pointwise") -> "Pointwise":
+        """With the shares of the paired difference."""
+        return self.with_shares(self.shares - other.shares)
 
     @property
     def loss(self) -> float:

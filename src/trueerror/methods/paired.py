@@ -1,7 +1,6 @@
 """Differences between models scored on the same rows, and the price of picking the best."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -23,9 +22,7 @@ def difference_spread(sample: Sample, first: Finding, second: Finding) -> Spread
     own covariances, and by the variance of the differences themselves.
     """
     assert first.pointwise is not None and second.pointwise is not None
-    spread = own_spread(
-        sample, replace(first.pointwise, shares=first.pointwise.shares - second.pointwise.shares)
-    )
+    spread = own_spread(sample, first.pointwise.minus(second.pointwise))
     if first.covariance is None or second.covariance is None:
         return spread.plus(spread.variance)
     return spread.plus(min(spread.variance, (first.covariance**0.5 + second.covariance**0.5) ** 2))

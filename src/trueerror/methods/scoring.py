@@ -22,7 +22,9 @@ def training_means(sample: Sample, plan: Plan) -> Floats:
 
 
 def baseline_of(sample: Sample, held_out: HeldOut) -> HeldOut:
-    return HeldOut(held_out.plan, training_means(sample, held_out.plan)[held_out.plan.split])
+    if held_out.training_means is None:
+        held_out.training_means = training_means(sample, held_out.plan)
+    return HeldOut(held_out.plan, held_out.training_means[held_out.plan.split])
 
 
 def last_value_of(sample: Sample, held_out: HeldOut) -> HeldOut | None:
@@ -57,24 +59,31 @@ def _by_row(sample: Sample, plan: Plan, values: Floats) -> Floats:
 
 
 def _pooled(metric: RowMetric, sample: Sample, repeats: Sequence[HeldOut]) -> Pointwise:
-    losses, shares = np.empty(len(repeats)), np.empty((len(repeats), len(sample)))
-    for repeat, held_out in enumerate(repeats):
-        below = sample.mass[held_out.plan.tested(slice(None))]
+    def terms(held_out: HeldOut) -> tuple[Floats, Floats]:
+        """What each tested row adds above and below the line."""
         above = row_losses(metric, sample, held_out)
-        above = above if sample.weights is None else above * below
+        below = np.broadcast_to(1.0, len(above))
         if metric.relative:
-            below = below * row_losses(metric, sample, baseline_of(sample, held_out))
-        scale = float(below.sum()) or np.nan
-        losses[repeat] = above.sum() / scale
-        excess = below * -losses[repeat] + above  # in this order NumPy needs one array, not two
-        np.divide(_by_row(sample, held_out.plan, excess), scale, out=shares[repeat])
-    return Pointwise(
-        losses,
-        shares,
-        repeats[0].plan.distinct_rows,
-        scale,
-        has_negative=metric.signed and bool((above < 0).any()),
-    )
+            below = row_losses(metric, sample, baseline_of(sample, held_out))
+        if sample.weights is None:
+            return above, below
+        weights = sample.weights[held_out.plan.tested(slice(None))]
+        return above * weights, below * weights
+
+    def find_shares() -> Floats:
+        shares = np.empty((len(repeats), len(sample)))
+        for held_out, loss, scale, out in zip(repeats, losses, scales, shares, strict=True):
+            above, below = terms(held_out)
+            excess = below * -loss + above  # in this order NumPy needs one array, not two
+            np.divide(_by_row(sample, held_out.plan, excess), scale, out=out)
+        return shares
+
+    losses, scales = np.empty((2, len(repeats)))
+    for repeat, (above, below) in enumerate(map(terms, repeats)):
+        scales[repeat] = below.sum() or np.nan
+        losses[repeat] = above.sum() / scales[repeat]
+    has_negative = metric.signed and bool((above < 0).any())
+    return Pointwise(losses, repeats[0].plan, find_shares, float(scales[-1]), has_negative)
 
 
 def _fold_by_fold(metric: SetMetric, sample: Sample, repeats: Sequence[HeldOut]) -> Pointwise:
@@ -98,7 +107,7 @@ def _fold_by_fold(metric: SetMetric, sample: Sample, repeats: Sequence[HeldOut])
         )
         if np.isfinite(values).any():
             losses[repeat] = 1 - np.nanmean(values)
-    return Pointwise(losses, shares, repeats[0].plan.distinct_rows)
+    return Pointwise(losses, repeats[0].plan, lambda: shares)
 
 
 def _as_one_set(metric: Metric, sample: Sample, held_out: HeldOut) -> float:

@@ -1,5 +1,6 @@
 """Any scikit-learn-compatible estimator, cloned for each fit."""
 
+from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import replace
 from typing import Any
@@ -116,15 +117,23 @@ class Estimator(Model):
     def given(self, x: Any, trained: Any) -> tuple[Any, dict[str, Any]]:
         """What to hand the estimator, with any keywords. It is a copy, since a step may write to
         its input. `trained` are the input rows of the fit."""
-        if type(self.template) in _TREES and isinstance(x, np.ndarray) and x.dtype.kind in "fi":
-            # A small tree spends most of its time on checks, of which this is the one that counts.
-            if self.template.criterion != "poisson" and -1e38 < x.min() <= x.max() < 1e38:
-                return x.astype(np.float32), {"check_input": False}
-        elif self._is_pairwise:
+        if (narrow := self.narrowed(x)) is not None:
+            return narrow, {"check_input": False}
+        if self._is_pairwise:
             return x[:, trained], {}
-        elif x.shape[1] == 1 and reads_documents(self.template):
+        if x.shape[1] == 1 and reads_documents(self.template):
             return np.asarray(x).ravel().copy(), {}
         return deepcopy(x), {}
+
+    def narrowed(self, x: Any) -> Any:
+        """For a plain tree, `x` as the tree would convert it, or None unless that is all finite. A
+        small tree spends most of its time on checks, of which this is the one that counts."""
+        is_plain = type(self.template) in _TREES and self.template.criterion != "poisson"
+        if not is_plain or not isinstance(x, np.ndarray) or x.dtype.kind not in "fi":
+            return None
+        with np.errstate(all="ignore"):
+            narrow = np.asarray(x, np.float32)
+            return narrow if np.isfinite(np.einsum("np->", narrow)) else None
 
     def fit(self, sample: Sample) -> Fitted:
         present = np.unique(sample.y) if sample.target.classes else None
@@ -172,6 +181,12 @@ class Estimator(Model):
 
 class _Refits(Engine):
     model: Estimator
+
+    @property
+    def refitter(self) -> tuple[Callable[[Sample], Fitted], Sample]:
+        if (narrow := self.model.narrowed(self.sample.x)) is None:
+            return super().refitter
+        return self.model.fit, replace(self.sample, x=np.ascontiguousarray(narrow))
 
     def resampled(self, plan: Resamples, facts: Facts) -> tuple[Floats, Bools]:
         self.model.inner_splits.require_governable(self.sample, with_copies=True)

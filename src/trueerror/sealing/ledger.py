@@ -139,7 +139,7 @@ class Account:
             )
         paired = found.shares.copy()
         paired[0, rows] -= np.frombuffer(leader.shares, "<f8")
-        error = spread_of(metric, sample, replace(found, shares=paired)).variance ** 0.5
+        error = spread_of(metric, sample, found.with_shares(paired)).variance ** 0.5
         return rung, found.loss < leader.record["loss"] - error
 
     def _as_leader(self, report: Scores) -> Scores:

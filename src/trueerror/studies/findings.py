@@ -31,8 +31,7 @@ def of_sweeps(models: Swept, included: Bools) -> Statistics:
 def of_problem(problem: Problem) -> Statistics:
     """Of one fit that has an intercept."""
     sample, objective, basis = problem.sample, problem.objective, problem.basis
-    null = Problem(objective, replace(sample, x=sample.x.keeping([])))
-    deviance, total = _deviance(problem), _deviance(null)
+    deviance, total = _deviance(problem, objective.link.mean(problem.eta)), _null_deviance(problem)
     rank, spare, dispersion = np.array([basis.width]), np.array([np.inf]), 1.0
     if objective.family.has_dispersion:
         spare = len(sample) - rank.astype(float)
@@ -57,10 +56,18 @@ def _whitener(problem: Problem) -> Floats:
     return problem.equations.at(problem.sample.mass * link.curvature(link.mean(eta), eta)).whitener
 
 
-def _deviance(problem: Problem) -> Floats:
+def _deviance(problem: Problem, means: Floats) -> Floats:
+    sample = problem.sample
+    return np.array([problem.objective.family.deviance(sample.y, means, sample.mass)])
+
+
+def _null_deviance(problem: Problem) -> Floats:
+    """Of the intercept alone, which with no offset predicts the mean in every family."""
     sample, objective = problem.sample, problem.objective
-    means = objective.link.mean(problem.eta)
-    return np.array([objective.family.deviance(sample.y, means, sample.mass)])
+    if sample.offset is None:
+        return _deviance(problem, np.array([np.average(sample.y, weights=sample.weights)]))
+    null = Problem(objective, replace(sample, x=sample.x.keeping([])))
+    return _deviance(problem, objective.link.mean(null.eta))
 
 
 def _pearson(problem: Problem) -> float:

@@ -130,7 +130,7 @@ def _with_line_interval(
     moves = tilts if metric.part else 1 / total - centre * tilts
     shares = np.zeros((1, len(sample)))
     shares[0, rows] = moves * mass * (y - means) / np.maximum(1 - leverages, 1e-4)
-    spread = own_spread(sample, Pointwise(np.zeros(1), shares, rows))
+    spread = own_spread(sample, Pointwise(np.zeros(1), held_out.plan, lambda: shares))
     if spread.units < intervals.LEAST_UNITS:
         return finding
     half = _quantile(spread.freedom, level) * spread.variance**0.5
@@ -152,7 +152,7 @@ def difference(
     if one is None or other is None:
         return None
     plain = Difference(*names, metric.name, float(findings[0].value - findings[1].value))
-    spread = spread_of(metric, sample, replace(one, shares=one.shares - other.shares))
+    spread = spread_of(metric, sample, one.minus(other))
     if spread.units < intervals.LEAST_UNITS or not spread.variance:
         return plain
     # The chord's slope carries the error through a root, so RMSE and MSE give the same test.

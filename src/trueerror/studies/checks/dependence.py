@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 
 from trueerror.data.arrays import Floats, Ints, renumber, stable_order, totals
 from trueerror.data.columns import Column, Factor, as_column, codes_of
@@ -48,7 +47,7 @@ class Dependence:
     def _series(self) -> list[Floats]:
         """As ranks, so that a few wild rows decide nothing."""
         both = [self.errors, self.sample.y] if self.memorises else [self.errors]
-        ranks = [pd.Series(values).rank().to_numpy() for values in both]
+        ranks = [_midranks(codes_of(values)) for values in both]
         return [(each - each.mean()) / each.std() for each in ranks if each.std()]
 
     @cached_property
@@ -182,6 +181,11 @@ def _is_monotone(values: Floats) -> bool:
 
 def _ranks(column: Column) -> Ints:
     return renumber(column.codes) if isinstance(column, Factor) else codes_of(column)
+
+
+def _midranks(codes: Ints) -> Floats:
+    counts = np.bincount(codes)
+    return (np.cumsum(counts) - counts / 2)[codes]
 
 
 def _groups(name: str, column: Column) -> Ints | None:

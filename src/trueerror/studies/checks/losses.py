@@ -1,7 +1,5 @@
 """Checks of the held-out losses: one row that dominates, heavy tails, no gain over the baseline."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from trueerror.data.arrays import Floats
@@ -102,8 +100,7 @@ def baseline_cautions(sample: Sample, metric: Metric, outcome: Outcome) -> list[
     )
     if own.pointwise is None or baseline.pointwise is None:
         return []
-    paired = replace(own.pointwise, shares=own.pointwise.shares - baseline.pointwise.shares)
-    margin = own_spread(sample, paired).variance ** 0.5 / 2
+    margin = own_spread(sample, own.pointwise.minus(baseline.pointwise)).variance ** 0.5 / 2
     if own.pointwise.loss < baseline.pointwise.loss * (1 - 1e-9) - margin:
         return []
     message = (
