@@ -1,10 +1,11 @@
 """Models that trueerror must refit. They are cheap, so that the time around each fit shows."""
 
 import numpy as np
-from sklearn.tree import DecisionTreeRegressor
 
 
 def tree(depth=3):
+    from sklearn.tree import DecisionTreeRegressor  # which a command on `line` must not pay for
+
     return DecisionTreeRegressor(max_depth=depth, splitter="random", max_features=3, random_state=0)
 
 
