@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from trueerror.data.arrays import Floats
-from trueerror.data.columns import Factor, as_column
+from trueerror.data.columns import Factor, as_column, missing
 from trueerror.data.sample import Sample, Source
 from trueerror.data.table import Table, is_name
 from trueerror.data.target import Output, Target, says_event
@@ -50,7 +50,7 @@ class Function(Model):
             x = _joined(x, {"weights": np.asarray(source.table.vector(weights, "weights"))})
         y = as_column(values)
         text = isinstance(y, Factor) or source.settings.positive is not None
-        if not text and not set(pd.Series(y).dropna().unique()) <= {0, 1}:
+        if not text and not ((y == 0) | (y == 1) | missing(y)).all():
             return read_sample(source, x, classifies=False)
         sample = read_sample(source, x, classifies=True)
         # Only a fit can tell whether a function gives probabilities, labels or numbers.
