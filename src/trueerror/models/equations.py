@@ -1,5 +1,6 @@
 """The normal equations of a weighted, penalised fit, solved by columns or else by rows."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -47,6 +48,12 @@ class Equations:
     def whitener(self) -> Floats:
         """V such that VVᵀ = A⁻¹."""
         return whitener_of(self.matrix)
+
+    def scaled_inverse(self, scales: Floats) -> Callable[[Floats], Floats]:
+        """Multiplies rows by A⁻¹ for the slopes alone, their columns being divided by `scales`."""
+        whitener = self.whitener[1:] * scales[:, None]
+        inverse = whitener @ whitener.T
+        return lambda rows: rows @ inverse
 
     def whitened(self, rows: Rows) -> Floats:
         """Rows u such that uᵢ·uⱼ = xᵢᵀA⁻¹xⱼ: how far a unit of row j's score moves row i's η."""

@@ -1,6 +1,7 @@
 """A factor of many levels. Its dummies never share a row, so their block of the normal equations
 is diagonal, and eliminating it leaves a system the size of the other columns."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -169,6 +170,11 @@ class ByLevels(Equations):
         whitener = np.diag(basis.placed(np.sqrt(self.parts.inverses), np.zeros(len(basis.others))))
         whitener[:, basis.others] = self._of_rest
         return whitener
+
+    def scaled_inverse(self, scales: Floats) -> Callable[[Floats], Floats]:
+        basis, factor = self.basis, self._of_rest[1:] * scales[:, None]
+        diagonal = basis.placed(self.parts.inverses, np.zeros(len(basis.others)))[1:] * scales**2
+        return lambda rows: rows * diagonal + rows @ factor @ factor.T
 
     def reach(self) -> Floats:
         basis, transform = self.basis, self._of_rest.T

@@ -51,15 +51,14 @@ class Ridge(LeastSquares):
 
 
 def each_out_by_columns(problem: Problem) -> tuple[Floats, Bools]:
-    basis, whitener = problem.basis, problem.hessian.whitener[1:]
+    basis, ridge = problem.basis, problem.objective.ridge
     scales, means = np.sqrt(problem.variances), basis.gram[0, 1:-1] / basis.gram[0, 0]
-    inverse = whitener @ whitener.T * np.outer(scales, scales)
-    shrinker, slopes = problem.objective.ridge * inverse, problem.solution[0][1:] * scales
-    total = float(basis.mass.sum())
+    solve, shrink = (problem.hessian.scaled_inverse(s) for s in (scales, scales * ridge**0.5))
+    slopes, total = problem.solution[0][1:] * scales, float(basis.mass.sum())
 
     def of(rows: slice) -> tuple[Floats, Bools]:
         z = (basis.block(rows)[:, 1:-1] - means) / scales
-        return _without_each(problem, rows, total, z, z @ inverse, slopes, lambda v: v @ shrinker)
+        return _without_each(problem, rows, total, z, solve(z), slopes, shrink)
 
     parts = each_of(of, blocks(basis.length, basis.width, _CELLS, least=128))
     return np.concatenate([found for found, _ in parts]), np.concatenate([ok for _, ok in parts])
