@@ -92,4 +92,4 @@ def test_a_ridge_path_equals_scikit_learn(seed, columns):
     found = RidgePath(x, y, alphas, weights=weights).predict(x + 1)
     assert found == pytest.approx(np.column_stack(wanted))
     hats = [Ridge(alpha).fit(x, np.eye(20)).predict(x).diagonal() for alpha in alphas]
-    assert RidgePath(x, y, alphas).leverages() == pytest.approx(np.column_stack(hats))
+    assert RidgePath(x, y, alphas).leverages(x) == pytest.approx(np.column_stack(hats))

@@ -28,7 +28,7 @@ class RidgePath:
         self.scales = scales * np.ones(x.shape[1])
         if (self.scales != 1).any():
             z /= self.scales
-        self._z, self._is_wide = z, x.shape[1] > len(x)
+        self._is_wide = x.shape[1] > len(x)
         sizes, self._axes = np.linalg.eigh(z @ z.T if self._is_wide else z.T @ z)
         self._sizes = np.maximum(sizes, 0)[:, None]
         self._damping = 1 / (self._sizes + alphas)
@@ -41,8 +41,8 @@ class RidgePath:
     def predict(self, x: Floats) -> Floats:
         return np.asarray(self.level + (x - self.means) @ self._slopes)
 
-    def leverages(self) -> Floats:
-        """Of the training rows, if they have no weights."""
+    def leverages(self, x: Floats) -> Floats:
+        """Of the training rows `x`, if they have no weights."""
         if self._is_wide:
-            return 1 / len(self._z) + np.square(self._axes) @ (self._sizes * self._damping)
-        return 1 / len(self._z) + np.square(self._z @ self._axes) @ self._damping
+            return 1 / len(x) + np.square(self._axes) @ (self._sizes * self._damping)
+        return 1 / len(x) + np.square((x - self.means) / self.scales @ self._axes) @ self._damping

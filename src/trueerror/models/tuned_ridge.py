@@ -73,7 +73,7 @@ class RidgeSearch:
     def _losses(self, path: RidgePath, sample: Sample) -> Floats:
         x, y, cv = sample.x, sample.y, governed(self.cv, sample)
         if self.each_row and cv is None:
-            errors = (y[:, None] - path.predict(x)) / (1 - path.leverages())
+            errors = (y[:, None] - path.predict(x)) / (1 - path.leverages(x))
             return np.asarray(np.square(errors).mean(axis=0))
         loss = SCORINGS["neg_mean_squared_error" if self.each_row else self.scoring]
         losses, scales = np.zeros(len(self.alphas)), None if self.scaled_within else path.scales
