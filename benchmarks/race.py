@@ -1,7 +1,9 @@
 """Times a job beside its peers in one run, and checks that the answers are equal."""
 
 import subprocess
+import sys
 from dataclasses import dataclass
+from functools import partial
 from time import perf_counter, sleep
 
 import numpy as np
@@ -52,6 +54,12 @@ def peer_time(work, budget=1.5):
         return on_all
     with threadpool_limits(1):
         return min(on_all, best_time(work, budget / 2), key=lambda timed: timed[1])
+
+
+def seconds_of(*words, budget=2):
+    """Of a whole Python process with these arguments."""
+    command = [sys.executable, *map(str, words)]
+    return best_time(partial(subprocess.run, command, check=True, capture_output=True), budget)[1]
 
 
 def duration(seconds):

@@ -3,7 +3,6 @@
 Run `python -m benchmarks.scaling`.
 """
 
-import subprocess
 import sys
 import tempfile
 import tracemalloc
@@ -15,7 +14,7 @@ import polars as pl
 
 import trueerror as te
 from benchmarks.grid.given import tree
-from benchmarks.race import best_time, duration
+from benchmarks.race import best_time, duration, seconds_of
 from benchmarks.speed import frame, made
 
 LOGISTIC = te.linear(family="binomial")
@@ -95,11 +94,7 @@ def start():
             ],
             "--help": ["-m", "trueerror", "--help"],
         }
-        run = partial(subprocess.run, check=True, capture_output=True)
-        times = {
-            name: best_time(partial(run, [sys.executable, *words]), 6)[1]
-            for name, words in commands.items()
-        }
+        times = {name: seconds_of(*words, budget=6) for name, words in commands.items()}
     for name, seconds in times.items():
         print(f"{name}: {duration(seconds)}, {seconds / next(iter(times.values())):.2f}×")
 

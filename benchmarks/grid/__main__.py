@@ -20,7 +20,7 @@ from benchmarks.grid.shapes import SHAPES
 from benchmarks.race import best_time, duration, peer_time, times
 
 TEN_FOLD = te.CrossValidation(10)
-MARKS = {"scikit-learn": "k", "statsmodels": "s", "cvmatrix": "c", "a bare loop": "l"}
+MARKS = {"scikit-learn": "k", "statsmodels": "s", "cvmatrix": "c"}
 
 
 def estimates(shape, kind, rivals):
@@ -92,6 +92,8 @@ def cell(name, runs):
     shown = "≈" * cost.is_scaled + times(ratio := cost.seconds / seconds)
     each = ", ".join(f"{form} {duration(own)}" for form, own, _ in runs)
     print(f"{name}: {each}; {cost.peer} {duration(cost.seconds)}: {shown}", file=sys.stderr)
+    if cost.peer not in MARKS:  # a bare loop is a floor, so slower is no loss
+        return f"{duration(seconds)}, {shown}"
     return f"{duration(seconds)}, {f'**{shown}**' if ratio < 1 else shown} {MARKS[cost.peer]}"
 
 

@@ -1,13 +1,11 @@
 """The same jobs from a CSV file, as whole processes."""
 
-import subprocess
-import sys
-from functools import cache, partial
+from functools import cache
 
 import polars as pl
 
 from benchmarks.grid.rivals import Cost
-from benchmarks.race import best_time
+from benchmarks.race import seconds_of
 
 MODULES = {
     "scikit-learn": "sklearn.linear_model",
@@ -15,11 +13,6 @@ MODULES = {
     "cvmatrix": "cvmatrix.cvmatrix",
     "a bare loop": "numpy",
 }
-
-
-def seconds_of(*words, budget=2):
-    command = [sys.executable, *map(str, words)]
-    return best_time(partial(subprocess.run, command, check=True, capture_output=True), budget)[1]
 
 
 def written(shape, folder):
