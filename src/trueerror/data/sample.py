@@ -67,8 +67,9 @@ class Source:
             raise InputError(f"Too few rows: {keep.sum()} can be used. {reasons}".strip())
         ids = np.flatnonzero(keep)
         times = self._codes("time", ids)
-        in_order = times is None or (times[1:] >= times[:-1]).all()
-        return ids if times is None or in_order else ids[stable_order(times)], cautions
+        if times is not None and (times[1:] < times[:-1]).any():
+            ids = ids[stable_order(times)]
+        return ids, cautions
 
     def is_whole(self, ids: Ints) -> bool:
         """Whether these usable rows are the table as it stands."""

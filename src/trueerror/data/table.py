@@ -114,7 +114,7 @@ class Table:
             return self.data[:, positions]
         if isinstance(self.data, pd.DataFrame):
             frame = self._in_blocks
-        elif self._is_short and self.numbers is not None:
+        elif self.numbers is not None:
             frame = self.data.to_pandas()
         else:
             return pd.DataFrame({name: self.column(name) for name in names}, copy=False)

@@ -25,7 +25,7 @@ _REPEATS = {"quick": 1, "standard": 5, "thorough": 20}
 # The numbers that all fits together may work on: rows for a GLM, else a Gram matrix each.
 _CELLS = {"quick": 1e6, "standard": 1e7, "thorough": 4e8}
 _LINEAR_REFITS = {"quick": 10, "standard": 1_000, "thorough": 20_000}
-_RESCALING_WORK = 2_000  # times as many, since it is all matrix products
+_RESCALING_WORK = 2_000  # times as many, since it needs no solve for each fit
 _FEW_ROWS = 5_000  # up to these, more shuffles cost a fast engine little
 _MANY_ROWS = 50_000  # beyond these, one more shuffle or a bootstrap tells nothing new
 _BOOTSTRAP_WORK = 3e8  # rows times squared columns

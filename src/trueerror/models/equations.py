@@ -1,6 +1,6 @@
 """The normal equations of a weighted, penalised fit, solved by columns or else by rows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -61,13 +61,14 @@ class Equations:
 
     def reach(self) -> Floats:
         """xᵀA⁻¹x for each row. Times its weight, that is the row's leverage."""
+        return self._squared_lengths(self.whitener, self.basis.slices())
 
+    def _squared_lengths(self, transform: Floats, parts: Iterable[slice]) -> Floats:
         def of(rows: slice) -> Floats:
-            whitened = self.basis.times(rows, transform)
-            return np.einsum("pn,pn->n", whitened, whitened)
+            moved = self.basis.times(rows, transform.T)
+            return np.einsum("pn,pn->n", moved, moved)
 
-        transform = self.whitener.T
-        return np.concatenate(each_of(of, self.basis.slices()))
+        return np.concatenate(each_of(of, parts))
 
     def degrees_of_freedom(self) -> float:
         """The trace of the hat matrix."""

@@ -58,6 +58,7 @@ class Grams:
         return sum_of(lambda r: weighted_grams(basis.weighted(r), counts[:, r]), basis.slices())
 
     def _of_rows(self, rows: Ints) -> Floats:
+        """As `_summed` gives for one label, but with no sorting."""
         parts = blocks(len(rows), self.basis.width, least=4 * self.basis.width)
         empty = np.zeros((self.basis.width + 1,) * 2)
         return (

@@ -177,9 +177,8 @@ class ByLevels(Equations):
         return lambda rows: rows * diagonal + rows @ factor @ factor.T
 
     def reach(self) -> Floats:
-        basis, transform = self.basis, self._of_rest.T
-        parts = (basis.times(rows, transform) for rows in blocks(basis.length, len(transform)))
-        of_rest = np.concatenate([np.einsum("pn,pn->n", part, part) for part in parts])
+        basis = self.basis
+        of_rest = self._squared_lengths(self._of_rest, blocks(basis.length, len(basis.others)))
         return of_rest + basis.levels @ self.parts.inverses
 
     def degrees_of_freedom(self) -> float:

@@ -117,8 +117,11 @@ class Problem:
 
     @cached_property
     def likelihood(self) -> Likelihood:
+        return self.likelihood_in(self.basis)
+
+    def likelihood_in(self, basis: Basis) -> Likelihood:
         sample = self.sample
-        return Likelihood(self.objective.link, self.basis, sample.y, sample.mass, sample.offset)
+        return Likelihood(self.objective.link, basis, sample.y, sample.mass, sample.offset)
 
     @cached_property
     def solution(self) -> tuple[Floats, bool]:

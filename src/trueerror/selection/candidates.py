@@ -74,12 +74,11 @@ def on_one_scale(models: Mapping[str, Model]) -> dict[str, Model]:
 def shared_rows(models: Mapping[str, Model], source: Source) -> Sample:
     """The rows that all the models can use. Its `x` holds each model's own sample."""
     own = _prepared(list(models.values()), source)
-    common = np.bincount(np.concatenate([s.ids for s in own]), None, source.table.length) == len(
-        own
-    )
-    if common.sum() < 2:
+    uses = np.bincount(np.concatenate([s.ids for s in own]), minlength=source.table.length)
+    common = uses == len(own)
+    if (count := common.sum()) < 2:
         raise InputError("Too few rows are complete for all of the models.")
-    parts = [s if len(s) == common.sum() else s.take(np.flatnonzero(common[s.ids])) for s in own]
+    parts = [s if len(s) == count else s.take(np.flatnonzero(common[s.ids])) for s in own]
     if any(not np.array_equal(part.y, parts[0].y) for part in parts):
         raise InputError(
             f"The models must predict one target, not {listing({p.target.name for p in parts})}."
@@ -103,7 +102,7 @@ def _prepared(models: Sequence[Model], source: Source) -> list[Sample]:
 
 
 def _left_out(own: Sequence[Sample], common: Bools) -> tuple[Caution, ...]:
-    if all(len(sample) == common.sum() for sample in own):
+    if max(map(len, own)) == common.sum():
         return own[0].cautions
     names = dict.fromkeys(name for sample in own for c in sample.cautions for name in c.columns)
     reason = "a gap that some model cannot use, so that all are scored alike"

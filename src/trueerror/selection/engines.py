@@ -37,11 +37,6 @@ def _swept(layout: Layout, grams: Floats, floors: Floats, rows: Floats, distinct
     )
 
 
-def _likelihood(problem: Problem) -> Likelihood:
-    sample = problem.sample
-    return Likelihood(problem.objective.link, problem.centred, sample.y, sample.mass, sample.offset)
-
-
 def _anchor(problem: Problem, full: bool) -> Floats | None:
     """The coefficients of the model that a search starts from, unless it meets separation."""
     sample = problem.sample
@@ -62,9 +57,8 @@ def submodels_of(problem: Problem, layout: Layout, full: bool) -> Submodels | No
     if (anchor := _anchor(problem, full)) is None:
         return None
     counts = np.ones((1, len(sample)))
-    models = GlmSubmodels(
-        layout, problem.objective.family, _likelihood(problem), counts, anchor, _TO_CHOOSE
-    )
+    likelihood = problem.likelihood_in(centred)
+    models = GlmSubmodels(layout, problem.objective.family, likelihood, counts, anchor, _TO_CHOOSE)
     models.distinct = distinct
     return models
 
@@ -117,7 +111,7 @@ class SelectionEngine(CoefficientEngine):
     def _glm(self) -> tuple[Likelihood, Floats]:
         anchor = _anchor(self.problem, self.search.starts_full)
         assert anchor is not None
-        return _likelihood(self.problem), anchor
+        return self.problem.likelihood_in(self.basis), anchor
 
     def cells(self, plan: Plan) -> int:
         candidates = 1 if self.problem.objective.is_least_squares else len(self.layout.widths) + 1
