@@ -15,7 +15,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
-from trueerror.data.files import read
+from trueerror.io import read
 
 
 def make_table(rows: int, columns: int) -> pd.DataFrame:

@@ -4,9 +4,9 @@ import numpy as np
 from scipy import stats
 
 import trueerror as te
+from trueerror.checks import loss_cautions
 from trueerror.methods.defaults import headline_method
 from trueerror.metrics.catalogue import metrics_for
-from trueerror.studies.checks import loss_cautions
 from trueerror.studies.setup import engine_for, source_of
 
 NESTED_DATASETS = 200
@@ -68,7 +68,9 @@ def textbook_intervals(outcome, metric, sample):
     """The naive interval and Nadeau and Bengio's corrected t, from one 10-fold run."""
     finding, folds = outcome.finding(metric), outcome.held_out[0].plan.split
     shares = finding.pointwise.shares[0]
-    fold_means = np.bincount(folds, shares) * sample.mass.sum() / np.bincount(folds, sample.mass)
+    fold_means = (
+        np.bincount(folds, shares) * sample.weights.sum() / np.bincount(folds, sample.weights)
+    )
     reaches = {
         "naive": stats.norm.ppf(0.975) * shares.std(ddof=1) * len(shares) ** 0.5,
         "corrected": stats.t.ppf(0.975, 9) * fold_means.std(ddof=1) * (1 / 10 + 1 / 9) ** 0.5,

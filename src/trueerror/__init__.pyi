@@ -1,10 +1,10 @@
 from ._version import __version__ as __version__
 from .data.examples import example as example
-from .data.files import read as read
 from .errors import Caution as Caution
 from .errors import Error as Error
 from .errors import FitError as FitError
 from .errors import InputError as InputError
+from .io import read as read
 from .methods.bootstrap import Bootstrap as Bootstrap
 from .methods.nested import NestedInterval as NestedInterval
 from .methods.validation import CrossValidation as CrossValidation
@@ -12,7 +12,7 @@ from .methods.validation import Forward as Forward
 from .methods.validation import Holdout as Holdout
 from .methods.validation import LeaveOneOut as LeaveOneOut
 from .methods.validation import Training as Training
-from .models.linear import linear as linear
+from .models.linear.model import linear as linear
 from .results.audit import Audit as Audit
 from .results.comparison import Comparison as Comparison
 from .results.criteria import Criteria as Criteria
@@ -24,10 +24,10 @@ from .results.simulation import Simulation as Simulation
 from .sealing.seal import Seal as Seal
 from .sealing.seal import open_seal as open_seal
 from .sealing.seal import seal as seal
-from .selection.best_of import best_of as best_of
-from .selection.terms import best_subset as best_subset
-from .selection.terms import screen as screen
-from .selection.terms import stepwise as stepwise
+from .selection.candidates.best_of import best_of as best_of
+from .selection.terms.procedures import best_subset as best_subset
+from .selection.terms.procedures import screen as screen
+from .selection.terms.procedures import stepwise as stepwise
 from .studies.assess import assess as assess
 from .studies.audit import audit as audit
 from .studies.compare import compare as compare

@@ -13,11 +13,11 @@ from threadpoolctl import threadpool_info, threadpool_limits
 import trueerror as te
 from tests.tables import table, wide_table
 from trueerror.data.matrix import Matrix, SparseMatrix
-from trueerror.data.threads import each_of
-from trueerror.models.basis import Basis
-from trueerror.models.equations import ByRows, Equations
-from trueerror.models.levels import ByLevels, LevelBasis
-from trueerror.models.ridge_path import RidgePath
+from trueerror.execution.threads import each_of
+from trueerror.linalg.basis import Basis
+from trueerror.linalg.equations import ByRows, Equations
+from trueerror.linalg.levels import ByLevels, LevelBasis
+from trueerror.linalg.ridge_path import RidgePath
 
 
 @settings(max_examples=25, deadline=None, derandomize=True)

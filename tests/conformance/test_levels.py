@@ -13,7 +13,7 @@ import trueerror as te
 from tests.conformance.test_refitting import FAMILIES, SAMPLING, plans
 from tests.tables import sample_of, table
 from trueerror.data.formulas import design
-from trueerror.models.protocol import Engine, Facts
+from trueerror.models.base import Engine, FitLog
 from trueerror.splits import draws
 
 
@@ -35,11 +35,11 @@ def with_levels(rows=70, seed=0):
 
 
 def predictions(engine):
-    facts = Facts()
-    found = [engine.held_out(plan, facts) for plan in plans(engine.sample)]
+    log = FitLog()
+    found = [engine.held_out(plan, log) for plan in plans(engine.sample)]
     for plan in draws.resamples(engine.sample, 5 * (engine.sample.times is None)):
-        found.append(engine.resampled(plan, facts)[0].ravel())
-    return np.concatenate([*found, engine.training]), facts
+        found.append(engine.resampled(plan, log)[0].ravel())
+    return np.concatenate([*found, engine.training]), log
 
 
 def assert_equals_dense(model, data, **options):
@@ -47,11 +47,11 @@ def assert_equals_dense(model, data, **options):
     with sparse(True):
         engine = model.engine(sample)
         assert engine.problem.design.matrix.dummies
-        found, facts = predictions(engine)
+        found, log = predictions(engine)
     with sparse(False):
         wanted, wanted_facts = predictions(Engine(model, sample))
     np.testing.assert_allclose(found, wanted, rtol=1e-7, atol=1e-7 * sample.y.std())
-    assert facts == wanted_facts
+    assert log == wanted_facts
     return type(engine).__name__
 
 
@@ -71,7 +71,7 @@ def assert_equals_dense(model, data, **options):
 )
 def test_least_squares(terms, ridge, sampling):
     model = te.linear(f"y ~ {terms}", ridge=ridge)
-    assert assert_equals_dense(model, with_levels(), **SAMPLING[sampling]) == "Levelled"
+    assert assert_equals_dense(model, with_levels(), **SAMPLING[sampling]) == "AbsorbedFactorEngine"
 
 
 @pytest.mark.parametrize(("terms", "ridge"), [("x + even", 0), ("x + thin", 2)])
@@ -80,7 +80,9 @@ def test_glm(family, terms, ridge):
     target, arguments = FAMILIES[family]
     model = te.linear(f"{target} ~ {terms}", ridge=ridge, **arguments)
     data = with_levels(300)
-    assert assert_equals_dense(model, data, group="unit", weights="trials") == "Levelled"
+    assert (
+        assert_equals_dense(model, data, group="unit", weights="trials") == "AbsorbedFactorEngine"
+    )
 
 
 def test_separated_levels_and_the_reference_among_them():

@@ -24,8 +24,8 @@ from tests.models.fitting import (
     engine_of,
     held_out,
 )
-from trueerror.models.protocol import Engine, Facts
-from trueerror.models.tuned_ridge import TunedRidge
+from trueerror.models.base import Engine, FitLog
+from trueerror.models.sklearn.tuned_ridge import TunedRidge
 from trueerror.splits.draws import resamples
 
 pytestmark = pytest.mark.filterwarnings(
@@ -163,8 +163,8 @@ def test_ridge_searches_choose_as_scikit_learn_does(model, noise):
     assert_allclose(held_out(engine), cross_val_predict(model, x, Y, cv=SPLITS), atol=1e-9)
     assert_allclose(engine.training, engine.fitted.predict(x), atol=1e-9)
     plan = next(resamples(engine.sample, 3))
-    refitted = Engine(engine.model, engine.sample).resampled(plan, Facts())[0]
-    assert_allclose(engine.resampled(plan, Facts())[0], refitted, atol=1e-9)
+    refitted = Engine(engine.model, engine.sample).resampled(plan, FitLog())[0]
+    assert_allclose(engine.resampled(plan, FitLog())[0], refitted, atol=1e-9)
 
 
 def test_the_choices_are_reported():
@@ -173,7 +173,7 @@ def test_the_choices_are_reported():
         clone(model).fit(X[k != FOLDS], Y[k != FOLDS]).best_params_["alpha"] for k in range(4)
     )
     outcome = te.CrossValidation(FOLDS).run(engine_of(model, X, Y), [])
-    assert outcome.facts.kept == {f"alpha={alpha}": count for alpha, count in chosen.items()}
+    assert outcome.log.kept == {f"alpha={alpha}": count for alpha, count in chosen.items()}
 
 
 @pytest.mark.parametrize(("x", "y"), [(X, np.maximum(np.sort(Y), 1)), (X * [1e-6, 1e9, 1, 1], Y)])

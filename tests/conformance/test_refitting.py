@@ -8,7 +8,7 @@ import trueerror as te
 from tests.tables import sample_of, table, wide_table
 from trueerror.methods.validation import ApproximateLeaveOneOut
 from trueerror.metrics.catalogue import metrics_for
-from trueerror.models.protocol import Engine, Facts
+from trueerror.models.base import Engine, FitLog
 from trueerror.splits import draws
 from trueerror.splits.plans import FoldPairs
 
@@ -66,12 +66,12 @@ def assert_conforms(model, data, **options):
     fast, plain = model.engine(sample), Engine(model, sample)
     close = {"rtol": 1e-7, "atol": 1e-7 * sample.y.std()}
     for plan in plans(sample):
-        ours, theirs = Facts(), Facts()
+        ours, theirs = FitLog(), FitLog()
         found, wanted = fast.held_out(plan, ours), plain.held_out(plan, theirs)
         np.testing.assert_allclose(found, wanted, **close, err_msg=type(plan).__name__)
         assert ours == theirs
     for plan in draws.resamples(sample, 17 * (sample.times is None)):
-        ours, theirs = Facts(), Facts()
+        ours, theirs = FitLog(), FitLog()
         (found, fitted), (wanted, _) = fast.resampled(plan, ours), plain.resampled(plan, theirs)
         assert fitted.all()
         np.testing.assert_allclose(found, wanted, **close, err_msg="Resamples")
@@ -104,7 +104,7 @@ def test_wide_ridge(ridge, sampling):
     options = {role: roles[name] for role, name in SAMPLING[sampling].items()}
     data = wide_table().assign(flat=0.1, once=roles.once)
     model = te.linear("y ~ .", offset="x1 / 10", ridge=ridge)
-    assert assert_conforms(model, data, **options) == "Wide"
+    assert assert_conforms(model, data, **options) == "DualRidgeEngine"
 
 
 @pytest.mark.parametrize(
@@ -159,7 +159,7 @@ def test_columns_that_depend_on_the_training_rows_are_rebuilt(model):
 @pytest.mark.parametrize("ridge", [0, 3])
 @pytest.mark.parametrize("sampling", ["weights", "groups", "time"])
 def test_batches_and_blocks_of_any_size(monkeypatch, sampling, ridge):
-    for module in ("models.linear_engine", "models.grams", "splits.plans"):
+    for module in ("models.linear.engine", "models.linear.grams", "splits.plans"):
         monkeypatch.setattr(f"trueerror.{module}.BATCH_CELLS", 70)
     monkeypatch.setattr("trueerror.data.arrays.blocks.__defaults__", (50, 1))
     model = te.linear("y ~ x + far + rare", ridge=ridge)
@@ -198,4 +198,4 @@ def test_wide_glm(family, sampling):
     options = {role: roles[name] for role, name in SAMPLING[sampling].items()}
     data = wide_table().assign(y=roles[target], flat=0.1)
     model = te.linear("y ~ .", ridge=30, **arguments)
-    assert assert_conforms(model, data, **options) == "Wide"
+    assert assert_conforms(model, data, **options) == "DualRidgeEngine"

@@ -13,7 +13,7 @@ from benchmarks.coverage.world import World, linear_signal
 from benchmarks.coverage.worlds import logistic
 from tests.tables import cautions, table
 from trueerror.metrics.catalogue import METRICS
-from trueerror.models.protocol import Engine
+from trueerror.models.base import Engine
 from trueerror.studies.setup import engine_for, source_of
 
 SLICE = [

@@ -8,7 +8,7 @@ from sklearn import metrics as sk
 
 import trueerror as te
 from tests.tables import loo, table
-from trueerror.data.target import Target
+from trueerror.data.response import Target
 from trueerror.metrics.auc import auc, auc_pointwise
 from trueerror.metrics.calibration import calibration
 from trueerror.metrics.catalogue import METRICS, find_metric

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import PredefinedSplit
 
-from trueerror.models.protocol import Facts
+from trueerror.models.base import FitLog
 from trueerror.splits.plans import Partition
 from trueerror.studies.setup import engine_for, source_of
 
@@ -25,4 +25,4 @@ def engine_of(model, data, target, **options):
 
 
 def held_out(engine, folds=FOLDS):
-    return engine.sample.target.scores(engine.held_out(Partition(folds), Facts()))
+    return engine.sample.target.scores(engine.held_out(Partition(folds), FitLog()))

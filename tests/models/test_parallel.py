@@ -20,9 +20,8 @@ from threadpoolctl import threadpool_info
 
 import trueerror as te
 from tests.models.fitting import FRAME, X, Y
-from trueerror.data.settings import Settings
 from trueerror.display import progress
-from trueerror.models import cluster, parallel
+from trueerror.execution import cluster, workers
 
 
 @pytest.fixture(scope="module")
@@ -89,11 +88,11 @@ def test_each_worker_gets_the_data_once_and_nothing_is_left(
 
 def test_a_worker_starts_no_workers_and_shares_the_threads():
     def work(shared, task):
-        inner = parallel.run_all(lambda *_: os.getpid(), None, range(3), 3, Settings(n_jobs=2))
+        inner = workers.run_all(lambda *_: os.getpid(), None, range(3), 3, 2, None)
         own = joblib.Parallel(2)(joblib.delayed(os.getpid)() for _ in range(3))
         return {*inner, *own} == {os.getpid()}, max(p["num_threads"] for p in threadpool_info())
 
-    for alone, threads in parallel.run_all(work, None, range(2), 2, Settings(n_jobs=2)):
+    for alone, threads in workers.run_all(work, None, range(2), 2, 2, None):
         assert alone and threads <= max(joblib.cpu_count() // 2, 1)
 
 

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 import trueerror as te
 from tests.tables import sample_of, table
 from trueerror.metrics.catalogue import METRICS
-from trueerror.models.protocol import Engine
+from trueerror.models.base import Engine
 
 TERMS = ["x", "z", "far", "g", "h", "x:h"]
 FAMILIES = {
@@ -117,7 +117,7 @@ def test_the_engine_equals_refitting(search, model, options):
     for method in (te.CrossValidation(5), te.Bootstrap("632+", 10)):
         found, wanted = (method.run(engine, [METRICS["mse"]]) for engine in (fast, plain))
         assert found.findings["mse"].value == pytest.approx(wanted.findings["mse"].value, rel=1e-7)
-        assert found.facts.kept == wanted.facts.kept
+        assert found.log.kept == wanted.log.kept
 
 
 @pytest.mark.parametrize("search", SEARCHES)

@@ -14,7 +14,7 @@ from threadpoolctl import ThreadpoolController
 from trueerror.data.arrays import Floats
 from trueerror.data.columns import Columns
 from trueerror.data.table import Table
-from trueerror.models.ridge_path import RidgePath
+from trueerror.linalg.ridge_path import RidgePath
 
 _MOST_LEVELS = 100
 _THREADED_CELLS = 500_000

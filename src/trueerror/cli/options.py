@@ -57,7 +57,7 @@ class Reading:
         text: Sequence[str] = (),
         spare: bool = False,
     ) -> Any:
-        from trueerror.data.files import read
+        from trueerror.io import read
 
         lines = self.skip.replace(",", " ").split()
         if not all(line.isdecimal() for line in lines):
@@ -111,7 +111,7 @@ class Work:
     @contextmanager
     def keywords(self, sampling: Sampling) -> Iterator[Any]:
         """The verbs' keywords, valid while any cluster is connected."""
-        from trueerror.models.cluster import cluster
+        from trueerror.execution.cluster import cluster
 
         # Whatever a user's model prints must not mix with the result.
         with cluster(self.scheduler), redirect_stdout(sys.stderr):

@@ -15,7 +15,7 @@ from trueerror.cli.learners import (
     TunedClassifier,
     TunedRegressor,
 )
-from trueerror.models.estimator import Estimator
+from trueerror.models.sklearn.estimator import Estimator
 from trueerror.models.template import Template
 
 

@@ -12,8 +12,8 @@ from trueerror.data import limits
 from trueerror.data.arrays import Bools, Floats, Ints, blocks, renumber
 from trueerror.data.matrix import Matrix
 from trueerror.data.table import Table
-from trueerror.data.threads import sum_of
 from trueerror.errors import InputError
+from trueerror.execution.threads import sum_of
 
 _NUMERIC_CONTENTS = ("integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty")
 _ROWS_A_SUM = 30_000

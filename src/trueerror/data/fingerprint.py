@@ -51,5 +51,5 @@ def _contents(sample: Sample) -> Iterator[Any]:
             yield pd.util.hash_array(labels)[column.codes]
         else:
             yield column
-    if sample.weights is not None:
-        yield sample.weights
+    if sample.prior_weights is not None:
+        yield sample.prior_weights

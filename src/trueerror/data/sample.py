@@ -11,9 +11,9 @@ import pandas as pd
 from trueerror.data.arrays import Bools, Floats, Ints, present, renumber, stable_order
 from trueerror.data.columns import Factor, as_column, codes_of, require_finite
 from trueerror.data.formulas.predictors import Predictors
+from trueerror.data.response import Target
 from trueerror.data.settings import Settings
 from trueerror.data.table import Table, is_name
-from trueerror.data.target import Target
 from trueerror.data.times import ranks_in_time
 from trueerror.errors import Caution, InputError, listing
 
@@ -151,7 +151,7 @@ class Sample:
     target: Target
     ids: Ints
     source: Source = field(repr=False)
-    weights: Floats | None = None
+    prior_weights: Floats | None = None
     groups: Ints | None = None
     times: Ints | None = None
     cautions: tuple[Caution, ...] = ()
@@ -165,9 +165,9 @@ class Sample:
         return self.source.settings
 
     @cached_property
-    def mass(self) -> Floats:
-        """The weights, or ones."""
-        return np.ones(len(self)) if self.weights is None else self.weights
+    def weights(self) -> Floats:
+        """The prior weights, or ones."""
+        return np.ones(len(self)) if self.prior_weights is None else self.prior_weights
 
     @property
     def units(self) -> int:
@@ -204,7 +204,7 @@ class Sample:
             x=take_rows(self.x, rows),
             y=self.y[rows],
             ids=self.ids[rows],
-            weights=None if self.weights is None else self.weights[rows],
+            prior_weights=None if self.prior_weights is None else self.prior_weights[rows],
             offset=None if self.offset is None else self.offset[rows],
             groups=None if groups is None else renumber(groups),
             times=None if self.times is None else renumber(self.times[rows]),

@@ -53,6 +53,11 @@ class Settings:
         """The seed in the range that scikit-learn and the boosting libraries take."""
         return int(self.seed) % 2**31
 
+    @property
+    def workers(self) -> tuple[int | None, bool | None]:
+        """How many to use, and whether to show their progress."""
+        return self.n_jobs, self.progress
+
     def random(self, purpose: str) -> np.random.Generator:
         """A stream of its own for each purpose, so that no method's numbers depend on another's."""
         return np.random.default_rng([self.seed, *purpose.encode()])

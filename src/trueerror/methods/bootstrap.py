@@ -11,11 +11,11 @@ from trueerror.data.sample import Sample
 from trueerror.data.settings import require_choice, require_count
 from trueerror.display.progress import track
 from trueerror.errors import Caution, FitError
-from trueerror.methods.method import Finding, Method, Outcome, require_no_time, set_scores
-from trueerror.methods.scoring import training_means
+from trueerror.inference.scoring import training_means
+from trueerror.methods.method import Method, MethodResult, MetricResult, require_no_time, set_scores
 from trueerror.metrics.metric import Metric, RowMetric, SetMetric
-from trueerror.models.linear_engine import problem_of
-from trueerror.models.protocol import Engine, Facts
+from trueerror.models.base import Engine, FitLog
+from trueerror.models.linear.engine import problem_of
 from trueerror.splits.draws import resample_batches, resamples
 from trueerror.splits.plans import Everything
 
@@ -42,7 +42,7 @@ class Bootstrap(Method):
     def label(self, sample: Sample) -> str:
         return LABELS[self.kind]
 
-    def run(self, engine: Engine, metrics: Sequence[Metric]) -> Outcome:
+    def run(self, engine: Engine, metrics: Sequence[Metric]) -> MethodResult:
         return run_bootstraps(engine, metrics, self.resamples, [self.kind])[self.kind]
 
 
@@ -75,7 +75,7 @@ class _LossTally:
 
     def add(self, counts: Floats, predictions: Floats) -> None:
         sample = self.sample
-        losses, mass = self.metric.loss(sample.target, sample.y, predictions), sample.mass
+        losses, mass = self.metric.loss(sample.target, sample.y, predictions), sample.weights
         on_own = (counts * losses) @ mass / (counts @ mass)
         self.optimism += float((losses @ mass / mass.sum() - on_own).sum())
         self.fits += len(counts)
@@ -85,20 +85,22 @@ class _LossTally:
 
     def parts(self, training: Floats, with_no_information: bool) -> Parts:
         sample, metric, ever = self.sample, self.metric, self.times_left_out > 0
-        apparent = np.average(metric.loss(sample.target, sample.y, training), weights=sample.mass)
+        apparent = np.average(
+            metric.loss(sample.target, sample.y, training), weights=sample.weights
+        )
         out_of_bag = unrelated = np.nan
         if ever.any():
             means = self.left_out[ever] / self.times_left_out[ever]
-            out_of_bag = float(np.average(means, weights=sample.mass[ever]))
+            out_of_bag = float(np.average(means, weights=sample.weights[ever]))
         if with_no_information:
-            unrelated = metric.no_information(sample.target, sample.y, training, sample.mass)
+            unrelated = metric.no_information(sample.target, sample.y, training, sample.weights)
         return Parts(float(apparent), self.optimism / self.fits, out_of_bag, unrelated)
 
 
 def run_bootstraps(
     engine: Engine, metrics: Sequence[Metric], count: int, kinds: Sequence[str]
-) -> dict[str, Outcome]:
-    sample, facts = engine.sample, Facts()
+) -> dict[str, MethodResult]:
+    sample, log = engine.sample, FitLog()
     require_no_time(sample, "a bootstrap")
     row_metrics = [metric for metric in metrics if isinstance(metric, RowMetric)]
     tallies = {metric.loss: _LossTally(metric, sample) for metric in row_metrics}
@@ -107,11 +109,11 @@ def run_bootstraps(
     sets: list[dict[str, Floats]] = []
     batches = len(resample_batches(sample, count))
     for plan in track(resamples(sample, count), batches, "Resampling", sample.settings.progress):
-        predictions, fitted = engine.resampled(plan, facts)
-        facts.events["unfitted"] += int((~fitted).sum())
-        if facts.events["unfitted"] > _MOST_LEFT_OUT * count:
+        predictions, fitted = engine.resampled(plan, log)
+        log.events["unfitted"] += int((~fitted).sum())
+        if log.events["unfitted"] > _MOST_LEFT_OUT * count:
             raise FitError(
-                f"More than {_MOST_LEFT_OUT:.0%} of the resamples cannot be fitted. {facts.failure}"
+                f"More than {_MOST_LEFT_OUT:.0%} of the resamples cannot be fitted. {log.failure}"
             )
         usable = slice(None) if fitted.all() else fitted
         counts, predictions = plan.drawn[usable], predictions[usable]
@@ -128,8 +130,10 @@ def run_bootstraps(
     parts = {loss: tally.parts(engine.training, plus) for loss, tally in tallies.items()}
     mean = np.repeat(mean, len(sample), axis=0)
     baseline = {loss: tally.parts(mean, plus) for loss, tally in baselines.items()}
-    apparent = set_scores(set_metrics, sample, sample.y, engine.training[None], [sample.mass[None]])
-    outcomes = {kind: Outcome(LABELS[kind], facts) for kind in kinds}
+    apparent = set_scores(
+        set_metrics, sample, sample.y, engine.training[None], [sample.weights[None]]
+    )
+    outcomes = {kind: MethodResult(LABELS[kind], log) for kind in kinds}
     for kind, outcome in outcomes.items():
         for metric in row_metrics:
             own = parts[metric.loss]
@@ -139,7 +143,7 @@ def run_bootstraps(
             cautions = (*_doubts(engine, kind, own), *_never_left_out(kind, tallies[metric.loss]))
             outcome.record(
                 metric,
-                Finding(
+                MetricResult(
                     metric.finish(loss if metric.signed else max(loss, 0.0)), cautions=cautions
                 ),
             )
@@ -150,7 +154,9 @@ def run_bootstraps(
             scores = np.hstack([batch[other.name] for batch in sets])
             own, cautions = _set_parts(other, float(apparent[other.name][0, 0]), scores)
             doubts = _doubts(engine, kind, own) if other.chance is not None else ()
-            outcome.record(other, Finding(1 - own.estimate(kind), cautions=(*doubts, *cautions)))
+            outcome.record(
+                other, MetricResult(1 - own.estimate(kind), cautions=(*doubts, *cautions))
+            )
     return outcomes
 
 
@@ -162,11 +168,11 @@ def _resampled_sets(
     out_of_bag: bool,
 ) -> dict[str, Floats]:
     """Each metric on each resample, on all rows and, where it is needed, on the rows left out."""
-    weightings = [counts * sample.mass, sample.mass[None]]
+    weightings = [counts * sample.weights, sample.weights[None]]
     scores = set_scores(
         [m for m in metrics if m.chance is None], sample, sample.y, predictions, weightings
     )
-    weightings += [(counts == 0) * sample.mass] if out_of_bag else []
+    weightings += [(counts == 0) * sample.weights] if out_of_bag else []
     ranked = [metric for metric in metrics if metric.chance is not None]
     return scores | set_scores(ranked, sample, sample.y, predictions, weightings)
 

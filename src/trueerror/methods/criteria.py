@@ -7,10 +7,10 @@ import numpy as np
 from trueerror.data.arrays import Floats
 from trueerror.data.sample import Sample
 from trueerror.errors import Caution
-from trueerror.metrics.families import FAMILIES
-from trueerror.models.linear_engine import final_problem
-from trueerror.models.linear_fit import Problem
-from trueerror.models.protocol import Engine
+from trueerror.models.base import Engine
+from trueerror.models.families import FAMILIES
+from trueerror.models.linear.engine import final_problem
+from trueerror.models.linear.fit import Problem
 from trueerror.results.criteria import Criteria
 
 
@@ -26,7 +26,7 @@ def information(name: str, deviance: Any, parameters: Any, rows: Any) -> Any:
 
 def criteria_of(engine: Engine) -> Criteria:
     sample, problem = engine.sample, final_problem(engine)
-    rows, y, mass = len(sample), sample.y, sample.mass
+    rows, y, mass = len(sample), sample.y, sample.weights
     if sample.target.output != "number" and problem is None:
         return Criteria(rows)
     if problem is not None and not problem.objective.is_least_squares:
@@ -64,7 +64,7 @@ def _from_likelihood(problem: Problem, means: Floats | None) -> dict[str, Any]:
             **found,
             "cautions": (Caution("no_likelihood", f"There is no AIC or BIC: {reason}."),),
         }
-    likelihood = family.log_likelihood(sample.y, means, sample.mass)
+    likelihood = family.log_likelihood(sample.y, means, sample.weights)
     for name in ("aic", "aicc", "bic"):
         value = float(information(name, -2 * likelihood, parameters, len(sample)))
         found[name] = value if np.isfinite(value) else None
@@ -72,7 +72,7 @@ def _from_likelihood(problem: Problem, means: Floats | None) -> dict[str, Any]:
 
 
 def _why_no_likelihood(sample: Sample) -> str:
-    counts = sample.y * sample.mass if sample.target.family == "binomial" else sample.y
+    counts = sample.y * sample.weights if sample.target.family == "binomial" else sample.y
     if not FAMILIES[sample.target.family].has_dispersion and not sample.target.classes:
         return "" if np.allclose(counts, counts.round(), 0, 1e-3) else "the counts are not whole"
     return ""
@@ -86,9 +86,9 @@ def _f_pvalue(problem: Problem, left: float) -> float | None:
     if problem.objective.ridge or rank < 2:
         return None
     if not problem.design.intercept:
-        overlap = basis.sums(sample.mass) @ problem.hessian.whitener
-        if not np.isclose(np.square(overlap).sum(), sample.mass.sum(), 1e-9, 0):
+        overlap = basis.sums(sample.weights) @ problem.hessian.whitener
+        if not np.isclose(np.square(overlap).sum(), sample.weights.sum(), 1e-9, 0):
             return None
-    total, spare = float(sample.mass @ (basis.y - basis.mean) ** 2), len(sample) - rank
+    total, spare = float(sample.weights @ (basis.y - basis.mean) ** 2), len(sample) - rank
     ratio = max(total - left, 0) / (rank - 1) / (left / spare) if left else np.inf
     return float(fdtrc(rank - 1, spare, ratio))

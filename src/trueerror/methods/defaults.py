@@ -16,9 +16,9 @@ from trueerror.methods.validation import (
     most_folds,
 )
 from trueerror.metrics.metric import Metric, RowMetric
-from trueerror.models.linear_engine import problem_of
-from trueerror.models.protocol import Engine
-from trueerror.models.reweighted import Levelled
+from trueerror.models.base import Engine
+from trueerror.models.linear.engine import problem_of
+from trueerror.models.linear.reweighted import AbsorbedFactorEngine
 
 _INNER_FOLDS = 5
 _REPEATS = {"quick": 1, "standard": 5, "thorough": 20}
@@ -89,7 +89,7 @@ def _is_cheap(engine: Engine, fits: int) -> bool:
     if not problem.objective.is_least_squares:
         return fits * len(sample) <= _CELLS[effort] / 10  # it steps through them many times
     # Rescaling a ridge's columns for each row costs as if a factor's many zeros were numbers.
-    is_dense = problem.objective.rescales and isinstance(engine, Levelled)
+    is_dense = problem.objective.rescales and isinstance(engine, AbsorbedFactorEngine)
     is_dear = is_dense and fits * problem.centred.width**2 > _RESCALING_WORK * _CELLS[effort]
     by_leverage = sample.groups is None and sample.times is None and not is_dear
     return by_leverage or fits * problem.centred.width**2 <= _CELLS[effort]

@@ -11,7 +11,7 @@ from trueerror.data.arrays import Floats, Ints
 from trueerror.data.sample import Sample
 from trueerror.errors import Caution, InputError
 from trueerror.metrics.metric import Metric, RowMetric, SetMetric
-from trueerror.models.protocol import Engine, Facts
+from trueerror.models.base import Engine, FitLog
 from trueerror.splits.plans import Plan
 
 
@@ -60,7 +60,7 @@ class Pointwise:
 
 
 @dataclass(frozen=True, eq=False)
-class Finding:
+class MetricResult:
     value: float
     interval: tuple[float, float] | None = None
     pointwise: Pointwise | None = None
@@ -69,23 +69,23 @@ class Finding:
 
 
 @dataclass(eq=False)
-class Outcome:
+class MethodResult:
     """One method's findings by metric, and why any metric has none."""
 
     label: str
-    facts: Facts = field(default_factory=Facts)
+    log: FitLog = field(default_factory=FitLog)
     held_out: list[HeldOut] = field(default_factory=list)
-    findings: dict[str, Finding] = field(default_factory=dict)
+    findings: dict[str, MetricResult] = field(default_factory=dict)
     refusals: dict[str, str] = field(default_factory=dict)
 
-    def finding(self, metric: Metric) -> Finding:
+    def finding(self, metric: Metric) -> MetricResult:
         if metric.name in self.refusals:
             raise InputError(
                 f"There is no {metric.label} by {self.label}: {self.refusals[metric.name]}."
             )
         return self.findings[metric.name]
 
-    def record(self, metric: Metric, finding: Finding) -> None:
+    def record(self, metric: Metric, finding: MetricResult) -> None:
         if np.isfinite(finding.value):
             self.findings[metric.name] = finding
         else:
@@ -99,7 +99,7 @@ class Method(ABC):
     def label(self, sample: Sample) -> str: ...
 
     @abstractmethod
-    def run(self, engine: Engine, metrics: Sequence[Metric]) -> Outcome: ...
+    def run(self, engine: Engine, metrics: Sequence[Metric]) -> MethodResult: ...
 
 
 def require_no_time(sample: Sample, label: str) -> None:

@@ -11,10 +11,10 @@ from trueerror.data.sample import Sample
 from trueerror.data.settings import require_count
 from trueerror.display.progress import track
 from trueerror.errors import InputError
-from trueerror.methods.method import Finding, HeldOut, Method, Outcome, require_no_time
-from trueerror.methods.scoring import row_losses
+from trueerror.inference.scoring import row_losses
+from trueerror.methods.method import HeldOut, Method, MethodResult, MetricResult, require_no_time
 from trueerror.metrics.metric import Metric, RowMetric
-from trueerror.models.protocol import Engine
+from trueerror.models.base import Engine
 from trueerror.splits.draws import shuffled_folds, unit_name
 from trueerror.splits.plans import FoldPairs
 
@@ -34,7 +34,7 @@ class NestedInterval(Method):
     def label(self, sample: Sample) -> str:
         return "nested cross-validation"
 
-    def run(self, engine: Engine, metrics: Sequence[Metric]) -> Outcome:
+    def run(self, engine: Engine, metrics: Sequence[Metric]) -> MethodResult:
         sample = engine.sample
         require_no_time(sample, "nested cross-validation")
         if sample.units < 2 * self.folds:
@@ -42,7 +42,7 @@ class NestedInterval(Method):
                 f"Too few {unit_name(sample)}s for nested cross-validation: each of "
                 f"{self.folds} folds needs two."
             )
-        outcome = Outcome(self.label(sample))
+        outcome = MethodResult(self.label(sample))
         plain = [m for m in metrics if isinstance(m, RowMetric) and not m.relative]
         outcome.refusals = {
             m.name: "it needs a mean of per-row losses" for m in metrics if m not in plain
@@ -53,7 +53,7 @@ class NestedInterval(Method):
         for repeat in track(range(self.repeats), self.repeats, "Nesting", sample.settings.progress):
             folds = shuffled_folds(sample, self.folds, repeat)
             outer, inner = (
-                HeldOut(plan, engine.held_out(plan, outcome.facts))
+                HeldOut(plan, engine.held_out(plan, outcome.log))
                 for plan in (folds, FoldPairs(folds))
             )
             outcome.held_out.append(outer)
@@ -70,7 +70,7 @@ class NestedInterval(Method):
         inner: float,
         naive: float,
         excess: float,
-    ) -> Finding:
+    ) -> MetricResult:
         from scipy.special import ndtri
 
         folds = self.folds
@@ -81,13 +81,13 @@ class NestedInterval(Method):
             centre + np.array([0, -reach, reach]), -np.inf if metric.signed else 0, metric.ceiling
         )
         value, *ends = (float(metric.finish(loss)) for loss in losses)
-        return Finding(value, (min(ends), max(ends)))
+        return MetricResult(value, (min(ends), max(ends)))
 
 
 def _moments(metric: RowMetric, sample: Sample, outer: HeldOut, inner: HeldOut) -> Floats:
     """For one partition: the mean outer and inner losses, the naive variance of the inner mean,
     and the mean squared gap between the two beyond what a fold's own noise explains."""
-    pairs, folds, mass = inner.plan, outer.plan.split, sample.mass
+    pairs, folds, mass = inner.plan, outer.plan.split, sample.weights
     assert isinstance(pairs, FoldPairs)
     units = np.arange(len(sample)) if sample.groups is None else sample.groups
     unit_folds = np.zeros(sample.units, dtype=np.intp)

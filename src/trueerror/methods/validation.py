@@ -13,16 +13,16 @@ from trueerror.data.sample import Sample
 from trueerror.data.settings import require_count, require_share
 from trueerror.display.progress import track
 from trueerror.errors import InputError
-from trueerror.methods import intervals
-from trueerror.methods.intervals import Spread
-from trueerror.methods.method import HeldOut, Method, Outcome, Pointwise, require_no_time
-from trueerror.methods.scoring import score_held_out
+from trueerror.inference import intervals
+from trueerror.inference.intervals import SamplingVariance
+from trueerror.inference.scoring import score_held_out
+from trueerror.methods.method import HeldOut, Method, MethodResult, Pointwise, require_no_time
 from trueerror.metrics import losses
 from trueerror.metrics.metric import Metric, RowMetric
-from trueerror.models.glm import nearly_each_out
-from trueerror.models.linear_engine import problem_of
-from trueerror.models.linear_fit import Problem
-from trueerror.models.protocol import Engine, Facts
+from trueerror.models.base import Engine, FitLog
+from trueerror.models.linear.engine import problem_of
+from trueerror.models.linear.fit import Problem
+from trueerror.models.linear.glm import approximate_loo
 from trueerror.splits import draws
 from trueerror.splits.plans import EachRow, Everything, Plan, SomeRows
 
@@ -35,25 +35,25 @@ class Validation(Method):
     def plans(self, sample: Sample) -> list[Plan]:
         """One plan a repeat."""
 
-    def predictions(self, engine: Engine, plan: Plan, facts: Facts) -> HeldOut:
-        return HeldOut(plan, engine.held_out(plan, facts))
+    def predictions(self, engine: Engine, plan: Plan, log: FitLog) -> HeldOut:
+        return HeldOut(plan, engine.held_out(plan, log))
 
     def spread(
-        self, engine: Engine, metric: Metric, outcome: Outcome, found: Pointwise
-    ) -> Spread | None:
+        self, engine: Engine, metric: Metric, outcome: MethodResult, found: Pointwise
+    ) -> SamplingVariance | None:
         """The estimate's spread about the true error, if there is evidence for one."""
         return None
 
-    def run(self, engine: Engine, metrics: Sequence[Metric]) -> Outcome:
+    def run(self, engine: Engine, metrics: Sequence[Metric]) -> MethodResult:
         return self.run_plans(engine, metrics, self.plans(engine.sample))
 
     def run_plans(
         self, engine: Engine, metrics: Sequence[Metric], plans: Sequence[Plan]
-    ) -> Outcome:
+    ) -> MethodResult:
         sample = engine.sample
-        outcome = Outcome(self.label(sample))
+        outcome = MethodResult(self.label(sample))
         repeats = track(plans, len(plans), "Repeating", sample.settings.progress)
-        outcome.held_out = [self.predictions(engine, plan, outcome.facts) for plan in repeats]
+        outcome.held_out = [self.predictions(engine, plan, outcome.log) for plan in repeats]
         for metric in metrics:
             finding = score_held_out(metric, sample, outcome.held_out)
             if finding.pointwise is not None and np.isfinite(finding.value):
@@ -74,14 +74,18 @@ def most_folds(sample: Sample, metric: Metric, wanted: int) -> int:
 
 
 def _hat_covariance(
-    problem: Problem, metric: RowMetric, outcome: Outcome, found: Pointwise, spread: Spread
+    problem: Problem,
+    metric: RowMetric,
+    outcome: MethodResult,
+    found: Pointwise,
+    spread: SamplingVariance,
 ) -> float:
     covariance = intervals.one_fit_covariance(problem, metric, outcome.held_out[0], found.scale)
     # Under separation the hat matrix has no limit, and only the second-order bound is left.
     return min(covariance, spread.variance) if problem.solution[1] else covariance
 
 
-def own_spread(sample: Sample, found: Pointwise) -> Spread:
+def own_spread(sample: Sample, found: Pointwise) -> SamplingVariance:
     """The spread that the test rows alone would give."""
     if sample.times is not None:
         return intervals.serial_spread(sample, found)
@@ -99,7 +103,7 @@ class Training(Validation):
     def plans(self, sample: Sample) -> list[Plan]:
         return [Everything(len(sample))]
 
-    def predictions(self, engine: Engine, plan: Plan, facts: Facts) -> HeldOut:
+    def predictions(self, engine: Engine, plan: Plan, log: FitLog) -> HeldOut:
         return HeldOut(plan, engine.training)
 
 
@@ -163,8 +167,8 @@ class CrossValidation(Validation):
         return [(draws.splitter_folds if is_splitter else draws.labelled_folds)(sample, self.folds)]
 
     def spread(
-        self, engine: Engine, metric: Metric, outcome: Outcome, found: Pointwise
-    ) -> Spread | None:
+        self, engine: Engine, metric: Metric, outcome: MethodResult, found: Pointwise
+    ) -> SamplingVariance | None:
         sample = engine.sample
         # With fewer folds, each fit has too few rows to stand for the final one.
         if not self._is_drawn or self.folds < most_folds(sample, metric, USUAL_FOLDS):
@@ -199,8 +203,8 @@ class LeaveOneOut(Validation):
         return [draws.each_unit(sample)]
 
     def spread(
-        self, engine: Engine, metric: Metric, outcome: Outcome, found: Pointwise
-    ) -> Spread | None:
+        self, engine: Engine, metric: Metric, outcome: MethodResult, found: Pointwise
+    ) -> SamplingVariance | None:
         problem = problem_of(engine)
         if problem is None or not isinstance(metric, RowMetric):
             return None
@@ -215,14 +219,14 @@ class ApproximateLeaveOneOut(LeaveOneOut):
     def label(self, sample: Sample) -> str:
         return "approximate leave-one-out"
 
-    def predictions(self, engine: Engine, plan: Plan, facts: Facts) -> HeldOut:
+    def predictions(self, engine: Engine, plan: Plan, log: FitLog) -> HeldOut:
         problem = problem_of(engine)
         if problem is None or not isinstance(plan, EachRow):
-            return super().predictions(engine, plan, facts)
-        predictions, far = nearly_each_out(problem)
+            return super().predictions(engine, plan, log)
+        predictions, far = approximate_loo(problem)
         if len(far):
-            predictions[far] = engine.held_out(SomeRows(plan.length, far), facts)
-        facts.fits = plan.size
+            predictions[far] = engine.held_out(SomeRows(plan.length, far), log)
+        log.fits = plan.size
         return HeldOut(plan, predictions)
 
 
@@ -258,12 +262,12 @@ class Forward(Validation):
         return [draws.forward(sample, first, self.horizon, self.gap)]
 
     def spread(
-        self, engine: Engine, metric: Metric, outcome: Outcome, found: Pointwise
-    ) -> Spread | None:
+        self, engine: Engine, metric: Metric, outcome: MethodResult, found: Pointwise
+    ) -> SamplingVariance | None:
         # An early start, a gap or a long horizon measures models unlike the final one.
         usual = (
             self.start is None
             and not self.gap
-            and (self.horizon == 1 or outcome.facts.fits >= LEAST_WINDOWS)
+            and (self.horizon == 1 or outcome.log.fits >= LEAST_WINDOWS)
         )
         return own_spread(engine.sample, found) if usual else None

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from trueerror.data.arrays import Bools, Floats
-from trueerror.data.target import Target
+from trueerror.data.response import Target
 
 
 def _contests(target: Target, y: Floats, predicted: Floats) -> Iterator[tuple[Floats, Floats]]:

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from trueerror.data.arrays import Floats
-from trueerror.data.target import Target
-from trueerror.metrics.families import LEAST_PROBABILITY
+from trueerror.data.response import Target
+from trueerror.models.families import LEAST_PROBABILITY
 
 _STEPS = 60
 _SMALL_STEP = 1e-4  # Newton's next step would be about its square

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from trueerror.data.arrays import Floats
-from trueerror.data.target import Output, Target
+from trueerror.data.response import Output, Target
 from trueerror.errors import InputError, unknown
 from trueerror.metrics import losses
 from trueerror.metrics.auc import auc, auc_pointwise

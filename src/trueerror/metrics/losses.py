@@ -3,8 +3,8 @@
 import numpy as np
 
 from trueerror.data.arrays import Floats
-from trueerror.data.target import Target
-from trueerror.metrics.families import FAMILIES, LEAST_PROBABILITY, cross_entropy
+from trueerror.data.response import Target
+from trueerror.models.families import FAMILIES, LEAST_PROBABILITY, cross_entropy
 
 
 def squared(target: Target, y: Floats, predicted: Floats) -> Floats:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from trueerror.data.arrays import Floats, blocks
-from trueerror.data.target import Output, Target
+from trueerror.data.response import Output, Target
 
 Loss = Callable[[Target, Floats, Floats], Floats]
 

@@ -3,9 +3,9 @@
 from typing import Any
 
 from trueerror.errors import InputError
+from trueerror.models.base import Model
 from trueerror.models.function import Function
-from trueerror.models.linear import linear
-from trueerror.models.protocol import Model
+from trueerror.models.linear.model import linear
 
 
 def as_model(model: Any) -> Model:
@@ -17,7 +17,7 @@ def as_model(model: Any) -> Model:
         raise InputError(f"Pass a model, not its class: {model.__name__}().")
     # A stack shows its `predict` only once fitted; a wrapper, only on the instance.
     if hasattr(model, "fit") and (hasattr(type(model), "predict") or hasattr(model, "predict")):
-        from trueerror.models.estimator import Estimator  # scikit-learn is slow to import
+        from trueerror.models.sklearn.estimator import Estimator  # scikit-learn is slow to import
 
         return Estimator(model)
     if callable(model):

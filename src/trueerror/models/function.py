@@ -9,11 +9,11 @@ import pandas as pd
 
 from trueerror.data.arrays import Floats
 from trueerror.data.columns import Factor, as_column, missing
+from trueerror.data.response import Output, Target, says_event
 from trueerror.data.sample import Sample, Source
 from trueerror.data.table import Table, is_name
-from trueerror.data.target import Output, Target, says_event
 from trueerror.errors import FitError, InputError, listing
-from trueerror.models.protocol import Facts, Fitted, Model, attempt
+from trueerror.models.base import FitLog, Fitted, Model, attempt
 from trueerror.models.supervised import (
     class_scores,
     label_codes,
@@ -103,7 +103,7 @@ class FunctionFit(Fitted):
     def predict(self, new_rows: Any) -> Any:
         return plain_predictions(self._target, self._laid_out(self.readable(new_rows)))
 
-    def predict_sample(self, sample: Sample, facts: Facts) -> Floats:
+    def predict_sample(self, sample: Sample, log: FitLog) -> Floats:
         return self._laid_out(sample.x)
 
     def _laid_out(self, rows: Any) -> Floats:

@@ -7,15 +7,15 @@ import pandas as pd
 
 from trueerror.data.arrays import Floats, Ints
 from trueerror.data.columns import as_column, missing
-from trueerror.data.sample import Sample, Source, take_rows
-from trueerror.data.table import Table, is_name
-from trueerror.data.target import (
+from trueerror.data.response import (
     Target,
     encode_classes,
     numeric_target,
     refuse_own_target,
     require_few_classes,
 )
+from trueerror.data.sample import Sample, Source, take_rows
+from trueerror.data.table import Table, is_name
 from trueerror.errors import FitError, listing
 
 _TOP_ROWS = 16

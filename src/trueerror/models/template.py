@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from trueerror.data.sample import Sample, Source
 from trueerror.errors import InputError
-from trueerror.models.protocol import Fitted, Model
+from trueerror.models.base import Fitted, Model
 
 # A name in backticks or quotes is matched too, so that braces within it are passed over.
 _BLANK = re.compile(r"""`[^`]*`|"[^"]*"|'[^']*'|\{(\w+)\}""")

@@ -10,14 +10,14 @@ import numpy as np
 
 from trueerror.display.numbers import counted
 from trueerror.errors import Caution, InputError
+from trueerror.inference.score_intervals import spread_of
 from trueerror.methods.method import Pointwise
 from trueerror.results.looks import Look, SealedScores
 from trueerror.results.scores import Scores
-from trueerror.sealing.entrants import Entrant
 from trueerror.sealing.store import Entry, Store
+from trueerror.sealing.submissions import Submission
 from trueerror.sealing.terms import Terms
 from trueerror.studies.score import Scoring
-from trueerror.studies.score_intervals import spread_of
 
 CONTAMINATED = Caution(
     "contaminated",
@@ -64,25 +64,25 @@ class Account:
             Entry({"kind": "refit", "time": now(), "login": _login(), "model": model})
         )
 
-    def take(self, entrant: Entrant, override: bool) -> SealedScores:
+    def take(self, submission: Submission, override: bool) -> SealedScores:
         """Records the look, unless these predictions have had one."""
-        scoring = entrant.scoring
+        scoring = submission.scoring
         if self._terms.ladder:
             scoring = replace(scoring, wanted=scoring.metrics[:1])
         earlier = next((k for k in self.looks if k.fingerprint == scoring.fingerprint), None)
         over = earlier is None and not self.left
-        if not override and (over or entrant.leak):
+        if not override and (over or submission.leak):
             raise InputError(
-                f"{entrant.leak or self._why_spent()} To score all the same, pass override=True "
+                f"{submission.leak or self._why_spent()} To score all the same, pass override=True "
                 "(--override), which marks this result and all later ones as contaminated."
             )
-        if entrant.leak:
+        if submission.leak:
             earlier = None  # the override must reach the ledger
-        contaminated = over or bool(entrant.leak) or self.contaminated
+        contaminated = over or bool(submission.leak) or self.contaminated
         number = earlier.number if earlier else len(self.looks) + 1
         scoring = replace(scoring, looks=max(self._terms.looks, len(self.looks), number))
         reason = self._reason(number, earlier is not None, scoring.looks)
-        report = entrant.report(scoring, reason, *[CONTAMINATED] * contaminated)
+        report = submission.report(scoring, reason, *[CONTAMINATED] * contaminated)
         rung, withheld = Entry({}), False
         if self._terms.ladder:
             rung, improves = self._rung(scoring)

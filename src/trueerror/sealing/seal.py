@@ -15,15 +15,15 @@ from trueerror.data.table import Table
 from trueerror.display.save import AnyPath, write_atomically
 from trueerror.errors import InputError
 from trueerror.metrics.catalogue import MetricLike, find_metric
-from trueerror.models.protocol import Fitted
+from trueerror.models.base import Fitted
 from trueerror.results.looks import Ledger, Look, SealedScores
 from trueerror.results.result import Provenance
 from trueerror.sealing import store, tables
 from trueerror.sealing.contents import Contents
-from trueerror.sealing.entrants import Entrant, Request, is_fitted
 from trueerror.sealing.export import check_export, encoded
 from trueerror.sealing.ledger import CONTAMINATED, Account, now
 from trueerror.sealing.sides import draw_sides
+from trueerror.sealing.submissions import Request, Submission, is_fitted
 from trueerror.sealing.terms import ROLES, Terms
 from trueerror.studies.setup import as_list, engine_for
 
@@ -234,10 +234,10 @@ class Seal:
         ):
             raise InputError("To refit, pass the formula, estimator or function, not its results.")
         request = self._request(target, metrics, options, name, as_list(drop), None)
-        entrant = (request.fitted if is_fitted(model) else request.unfitted)(model)
+        submission = (request.fitted if is_fitted(model) else request.unfitted)(model)
         fitted = engine_for(model, request.source(np.ones_like(self._contents.used))).fitted
         with self._account(writing=True) as account:
-            report = account.take(entrant, override)
+            report = account.take(submission, override)
             if not report.look.withheld:
                 account.close(report.model)
         if report.look.withheld:
@@ -253,9 +253,9 @@ class Seal:
     def _request(self, target: Any, metrics: Metrics, *rest: Any) -> Request:
         return Request(self._contents, target, [*map(find_metric, as_list(metrics))], *rest)
 
-    def _take(self, entrant: Entrant, override: bool) -> SealedScores:
+    def _take(self, submission: Submission, override: bool) -> SealedScores:
         with self._account(writing=True) as account:
-            report = account.take(entrant, override)
+            report = account.take(submission, override)
         return self._sourced(report)  # reached only once the look is on disk
 
     def _sourced(self, report: SealedScores) -> SealedScores:

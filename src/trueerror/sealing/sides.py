@@ -6,10 +6,10 @@ import numpy as np
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from trueerror.data.response import Target
 from trueerror.data.sample import Source
 from trueerror.data.settings import Settings
 from trueerror.data.table import Table
-from trueerror.data.target import Target
 from trueerror.errors import InputError, listing
 from trueerror.sealing.hashing import Hashes, as_text, row_hashes, text_hashes, uniform
 from trueerror.sealing.terms import Terms

@@ -73,6 +73,7 @@ def shuffled(sample: Sample, order: Ints) -> Sample:
         else sample.x
     )
     weights, offset = (
-        None if values is None else values[order] for values in (sample.weights, sample.offset)
+        None if values is None else values[order]
+        for values in (sample.prior_weights, sample.offset)
     )
-    return replace(sample, x=x, y=sample.y[order], weights=weights, offset=offset)
+    return replace(sample, x=x, y=sample.y[order], prior_weights=weights, offset=offset)

@@ -6,18 +6,18 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from trueerror.checks import loss_cautions, run_checks, small_sample_notes
 from trueerror.data.settings import Options
+from trueerror.inference.scoring import baseline_of, last_value_of, score_held_out
 from trueerror.methods.criteria import criteria_of
 from trueerror.methods.defaults import headline_method, side_methods
-from trueerror.methods.method import HeldOut, Method, Outcome
-from trueerror.methods.scoring import baseline_of, last_value_of, score_held_out
+from trueerror.methods.method import HeldOut, Method, MethodResult
 from trueerror.methods.validation import Training
 from trueerror.metrics.catalogue import MetricLike, metrics_for
 from trueerror.metrics.metric import Metric
-from trueerror.models.protocol import Engine
+from trueerror.models.base import Engine
 from trueerror.results.estimate import Estimate
 from trueerror.results.report import Report, Selection
-from trueerror.studies.checks import loss_cautions, run_checks, small_sample_notes
 from trueerror.studies.diagnostics import diagnostics
 from trueerror.studies.running import run_methods
 from trueerror.studies.setup import (
@@ -93,13 +93,13 @@ def assess(
             sample.target,
             sample.y[shown.plan.rows],
             shown.predictions,
-            sample.mass[shown.plan.rows],
+            sample.weights[shown.plan.rows],
         ),
         provenance=provenance_of(sample),
     )
 
 
-def _refusals(outcomes: dict[str, Outcome], metrics: Sequence[Metric]) -> list[str]:
+def _refusals(outcomes: dict[str, MethodResult], metrics: Sequence[Metric]) -> list[str]:
     notes = []
     for metric in metrics:
         refusing = [outcome for outcome in outcomes.values() if metric.name in outcome.refusals]
@@ -127,14 +127,12 @@ def _score(engine: Engine, metric: Metric, held_out: Sequence[HeldOut | None]) -
 
 
 def _selection(
-    engine: Engine, method: Method, metric: Metric, outcomes: dict[str, Outcome]
+    engine: Engine, method: Method, metric: Metric, outcomes: dict[str, MethodResult]
 ) -> Selection | None:
     if not engine.model.selects:
         return None
-    facts = max((outcome.facts for outcome in outcomes.values()), key=lambda found: found.fits)
-    shares = {
-        name: count / (facts.fits - facts.events["unfitted"]) for name, count in facts.kept.items()
-    }
+    log = max((outcome.log for outcome in outcomes.values()), key=lambda found: found.fits)
+    shares = {name: count / (log.fits - log.events["unfitted"]) for name, count in log.kept.items()}
     final = engine.fitted.as_engine()
     naive = None if final is None else method.run(final, [metric]).finding(metric).value
     return Selection(tuple(engine.fitted.kept), shares, naive)

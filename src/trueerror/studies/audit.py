@@ -13,20 +13,20 @@ from trueerror.data.sample import Sample
 from trueerror.data.settings import Options, require_count
 from trueerror.display.progress import track
 from trueerror.errors import Caution
+from trueerror.execution.workers import run_all
 from trueerror.methods.defaults import inner_method
 from trueerror.metrics.catalogue import metrics_for
-from trueerror.models.least_squares import LeastSquares
-from trueerror.models.linear_engine import problem_of
-from trueerror.models.linear_fit import Objective, Problem
-from trueerror.models.parallel import run_all
-from trueerror.models.protocol import Engine, Model, attempt
-from trueerror.models.reweighted import Levelled
+from trueerror.models.base import Engine, Model, attempt
+from trueerror.models.linear.engine import problem_of
+from trueerror.models.linear.fit import Objective, Problem
+from trueerror.models.linear.least_squares import LeastSquares
+from trueerror.models.linear.reweighted import AbsorbedFactorEngine
 from trueerror.results.audit import Audit
-from trueerror.selection.engines import SelectionEngine, many_targets
-from trueerror.selection.submodels import Layout
-from trueerror.selection.terms import Selecting
+from trueerror.selection.terms.engines import SelectionEngine, many_targets
+from trueerror.selection.terms.procedures import Selecting
+from trueerror.selection.terms.regression_tests import Statistics, of_problem, of_sweeps
+from trueerror.selection.terms.submodels import Layout
 from trueerror.splits import shuffles as shuffling
-from trueerror.studies.findings import Statistics, of_problem, of_sweeps
 from trueerror.studies.setup import data_cautions, engine_for, provenance_of, source_of
 
 _UNDERFLOW = 1e-300
@@ -99,7 +99,7 @@ def _on_noise(engine: Engine, rerun: _Rerun, count: int) -> Iterator[Statistics]
         tasks = (
             (shuffling.shuffles(sample, 1, random)[0], f"shuffle {k + 1:,}") for k in range(count)
         )
-        yield from run_all(_Rerun.statistics, rerun, tasks, count, sample.settings)
+        yield from run_all(_Rerun.statistics, rerun, tasks, count, *sample.settings.workers)
         return
     layout, search = Layout(problem.design), None
     if isinstance(engine, SelectionEngine):
@@ -116,8 +116,8 @@ def _on_noise(engine: Engine, rerun: _Rerun, count: int) -> Iterator[Statistics]
 def _fixed_problem(engine: Engine) -> Problem | None:
     """A least-squares problem whose Gram matrix serves every shuffle."""
     if (
-        not isinstance(engine, LeastSquares | Levelled | SelectionEngine)
-        or engine.sample.weights is not None
+        not isinstance(engine, LeastSquares | AbsorbedFactorEngine | SelectionEngine)
+        or engine.sample.prior_weights is not None
     ):
         return None
     problem, objective = engine.problem, engine.problem.objective

@@ -4,16 +4,16 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Unpack
 
 from trueerror.data.settings import Options
-from trueerror.methods.intervals import LEAST_UNITS
+from trueerror.inference.intervals import LEAST_UNITS
+from trueerror.inference.paired import difference_spread
 from trueerror.methods.method import Method
-from trueerror.methods.paired import difference_spread
 from trueerror.metrics.catalogue import MetricLike
 from trueerror.results.comparison import Candidate, Comparison
 from trueerror.results.criteria import Criteria
-from trueerror.selection.candidates import named_models
-from trueerror.selection.contest import Contest
-from trueerror.selection.likelihoods import akaike_weights, comparable_criteria
-from trueerror.selection.smearing import OnOriginalScale
+from trueerror.selection.candidates.evaluation import PairedEvaluation
+from trueerror.selection.candidates.likelihoods import akaike_weights, comparable_criteria
+from trueerror.selection.candidates.shared_rows import named_models
+from trueerror.selection.candidates.smearing import OnOriginalScale
 from trueerror.studies.contests import bounded_value, contest_cautions, contest_of, honest_headline
 from trueerror.studies.setup import provenance_of
 
@@ -60,7 +60,9 @@ def compare(
     )
 
 
-def _candidate(contest: Contest, name: str, criteria: Criteria, weight: float | None) -> Candidate:
+def _candidate(
+    contest: PairedEvaluation, name: str, criteria: Criteria, weight: float | None
+) -> Candidate:
     own, best = (contest.outcomes[each].finding(contest.metric) for each in (name, contest.best))
     low, high = own.interval or (None, None)
     reach = _reach(contest, name)
@@ -87,7 +89,7 @@ def _candidate(contest: Contest, name: str, criteria: Criteria, weight: float | 
     )
 
 
-def _reach(contest: Contest, name: str) -> float | None:
+def _reach(contest: PairedEvaluation, name: str) -> float | None:
     """Half the interval of a loss minus the best one's. Whichever rival turned out best,
     Bonferroni's correction over the rivals keeps its level."""
     from scipy.special import stdtrit

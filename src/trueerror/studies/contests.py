@@ -6,18 +6,18 @@ from typing import Any
 
 import numpy as np
 
+from trueerror.checks import loss_cautions
 from trueerror.data.copies import with_copies_together
 from trueerror.data.settings import Options
 from trueerror.errors import Caution
+from trueerror.inference.paired import picking_cost
 from trueerror.methods.method import Method, value_of
-from trueerror.methods.paired import picking_cost
 from trueerror.metrics.catalogue import MetricLike, metrics_for
 from trueerror.metrics.metric import Metric, RowMetric
-from trueerror.models.protocol import Model
+from trueerror.models.base import Model
 from trueerror.results.estimate import Estimate
-from trueerror.selection.candidates import engines_of, on_one_scale, shared_rows
-from trueerror.selection.contest import Contest
-from trueerror.studies.checks import loss_cautions
+from trueerror.selection.candidates.evaluation import PairedEvaluation
+from trueerror.selection.candidates.shared_rows import engines_of, on_one_scale, shared_rows
 from trueerror.studies.setup import (
     data_cautions,
     distinct,
@@ -35,13 +35,13 @@ def contest_of(
     method: Method | None,
     metric: MetricLike | None,
     options: Options,
-) -> Contest:
+) -> PairedEvaluation:
     method = None if method is None else require_method(method)
     models = on_one_scale(models)
     source = replace(source_of(data, target, options), needs_labels=True)
     sample = with_copies_together(shared_rows(models, source))
     chosen = metrics_for(sample.target, [] if metric is None else [metric])[0]
-    return Contest(sample, engines_of(models, sample), chosen, method)
+    return PairedEvaluation(sample, engines_of(models, sample), chosen, method)
 
 
 def bounded_value(metric: Metric, loss: float) -> float:
@@ -52,7 +52,7 @@ def bounded_value(metric: Metric, loss: float) -> float:
     return value_of(metric, min(max(loss, least), most))
 
 
-def honest_headline(contest: Contest) -> Estimate:
+def honest_headline(contest: PairedEvaluation) -> Estimate:
     """The best model's estimate and interval, moved by the cost of having picked it."""
     metric, best = contest.metric, contest.best
     cautions = contest_cautions(contest)
@@ -69,7 +69,7 @@ def honest_headline(contest: Contest) -> Estimate:
     return replace(moved, low=low, high=high)
 
 
-def contest_cautions(contest: Contest) -> tuple[Caution, ...]:
+def contest_cautions(contest: PairedEvaluation) -> tuple[Caution, ...]:
     winner = contest.engines[contest.best].sample
     found = [
         *contest.sample.cautions,
@@ -78,6 +78,6 @@ def contest_cautions(contest: Contest) -> tuple[Caution, ...]:
     for name, engine in contest.engines.items():
         outcome = contest.outcomes[name]
         own = [c for c in data_cautions(engine) if c not in engine.sample.cautions]
-        own += fit_cautions(outcome.facts, outcome.label)
+        own += fit_cautions(outcome.log, outcome.label)
         found += [replace(c, message=f"{name}: {c.message}") for c in own]
     return distinct(found)

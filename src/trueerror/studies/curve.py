@@ -14,17 +14,17 @@ from trueerror.errors import InputError, unknown
 from trueerror.methods.method import Method
 from trueerror.metrics.catalogue import MetricLike
 from trueerror.models.adapt import as_model
+from trueerror.models.base import Model
 from trueerror.models.function import Function
-from trueerror.models.linear import Linear
-from trueerror.models.protocol import Model
+from trueerror.models.linear.model import Linear
 from trueerror.models.template import Template, blanks_in
 from trueerror.results.criteria import Criteria
 from trueerror.results.curve import Curve, CurvePoint
-from trueerror.selection.candidates import Choosing, named_models
-from trueerror.selection.contest import Contest
-from trueerror.selection.likelihoods import comparable_criteria
-from trueerror.selection.searches import Screen
-from trueerror.selection.terms import Selecting, screen
+from trueerror.selection.candidates.evaluation import PairedEvaluation
+from trueerror.selection.candidates.likelihoods import comparable_criteria
+from trueerror.selection.candidates.shared_rows import Choosing, named_models
+from trueerror.selection.terms.procedures import Selecting, screen
+from trueerror.selection.terms.searches import Screen
 from trueerror.studies.contests import contest_cautions, contest_of, honest_headline
 from trueerror.studies.setup import as_list, provenance_of
 
@@ -77,7 +77,7 @@ def _setting(over: Any) -> tuple[str, list[Any]]:
     raise InputError("over names one setting and its values, such as {'degree': range(1, 11)}.")
 
 
-def _point(contest: Contest, name: str, setting: Any, criteria: Criteria) -> CurvePoint:
+def _point(contest: PairedEvaluation, name: str, setting: Any, criteria: Criteria) -> CurvePoint:
     finding, training = contest.outcomes[name].finding(contest.metric), contest.training[name]
     low, high = finding.interval or (None, None)
     return CurvePoint(
@@ -126,7 +126,7 @@ def _with_keyword(model: Function, name: str, value: Any) -> Model:
 def _with_parameter(model: Model, name: str, value: Any) -> Model:
     from sklearn.base import clone
 
-    from trueerror.models.estimator import Estimator  # scikit-learn is slow to import
+    from trueerror.models.sklearn.estimator import Estimator  # scikit-learn is slow to import
 
     if not isinstance(model, Estimator) or not hasattr(model.template, "get_params"):
         raise InputError(f"{model!r} has no parameters that can be set.")

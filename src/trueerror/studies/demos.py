@@ -13,7 +13,7 @@ from trueerror.methods.nested import NestedInterval
 from trueerror.methods.validation import CrossValidation, Holdout
 from trueerror.results.curve import Curve
 from trueerror.results.lesson import Lesson
-from trueerror.selection.terms import screen
+from trueerror.selection.terms.procedures import screen
 from trueerror.studies.assess import assess
 from trueerror.studies.audit import audit
 from trueerror.studies.curve import curve

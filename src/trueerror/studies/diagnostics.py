@@ -3,7 +3,7 @@
 import numpy as np
 
 from trueerror.data.arrays import Floats
-from trueerror.data.target import Target
+from trueerror.data.response import Target
 from trueerror.display.page import Chart, Series
 
 _POINTS = 600

@@ -11,13 +11,13 @@ from trueerror.data.arrays import Ints, stable_order
 from trueerror.data.sample import Sample
 from trueerror.data.settings import Options, require_count
 from trueerror.errors import Caution, Error, InputError
+from trueerror.inference.scoring import score_held_out
 from trueerror.methods.method import HeldOut
-from trueerror.methods.scoring import score_held_out
 from trueerror.methods.validation import CrossValidation, Forward
 from trueerror.metrics.catalogue import MetricLike, metrics_for
 from trueerror.metrics.metric import Metric, SetMetric
-from trueerror.models.linear_engine import LinearEngine
-from trueerror.models.protocol import Engine, Facts
+from trueerror.models.base import Engine, FitLog
+from trueerror.models.linear.engine import LinearEngine
 from trueerror.results.learning_curve import LearningCurve
 from trueerror.splits.plans import Listed
 from trueerror.studies.setup import (
@@ -46,7 +46,7 @@ def learning_curve(
     possible."""
     wanted = [] if metric is None else [metric]
     engine = engine_for(model, source_of(data, target, options, wanted))
-    sample, facts = engine.sample, Facts()
+    sample, log = engine.sample, FitLog()
     chosen = metrics_for(sample.target, wanted)[0]
     given = None if sizes is None else list(sizes if isinstance(sizes, Iterable) else [sizes])
     largest = max((size for size in given or () if isinstance(size, Integral)), default=0)
@@ -59,7 +59,7 @@ def learning_curve(
     for count in _default_counts(engine, most) if given is None else _counts(given, most):
         try:
             used = [np.sort(train[:count]) for train in trains]
-            scores[count] = _scores(engine, chosen, used, tests, facts)
+            scores[count] = _scores(engine, chosen, used, tests, log)
         except Error as error:
             message = f"With {count:,} training rows: {error}"
             if given is not None or count == most:
@@ -73,13 +73,13 @@ def learning_curve(
         metric=chosen.name,
         metric_label=chosen.label,
         method=method.label(sample),
-        cautions=distinct([*cautions, *fit_cautions(facts, "the learning curve")]),
+        cautions=distinct([*cautions, *fit_cautions(log, "the learning curve")]),
         provenance=provenance_of(sample),
     )
 
 
 def _scores(
-    engine: Engine, metric: Metric, trains: list[Ints], tests: list[Ints], facts: Facts
+    engine: Engine, metric: Metric, trains: list[Ints], tests: list[Ints], log: FitLog
 ) -> tuple[float, float]:
     """On the test rows and on the training rows, from one fit a split."""
     sample = engine.sample
@@ -88,7 +88,7 @@ def _scores(
         return Listed(len(sample), list(zip(trains, tested, strict=True)))
 
     both = [np.concatenate(pair) for pair in zip(tests, trains, strict=True)]
-    predictions = engine.held_out(plan(both), facts)
+    predictions = engine.held_out(plan(both), log)
     is_test = np.concatenate([np.arange(len(test) + len(trains[0])) < len(test) for test in tests])
     unseen = score_held_out(metric, sample, [HeldOut(plan(tests), predictions[is_test])]).value
     own = score_held_out(metric, sample, [HeldOut(plan(trains), predictions[~is_test])]).value

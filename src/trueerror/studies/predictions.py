@@ -9,13 +9,13 @@ import pandas as pd
 
 from trueerror.data.arrays import Bools, Floats
 from trueerror.data.columns import Factor, as_column, missing, refuse_mistyped, require_finite
+from trueerror.data.response import Output, Target, encode_classes, require_few_classes, says_event
 from trueerror.data.sample import Sample, Source
 from trueerror.data.settings import require_choice
 from trueerror.data.table import Table, as_vector
-from trueerror.data.target import Output, Target, encode_classes, require_few_classes, says_event
 from trueerror.errors import InputError, listing
-from trueerror.metrics.families import FAMILIES
 from trueerror.metrics.metric import Metric
+from trueerror.models.families import FAMILIES
 
 _SUM_SLACK = 0.02  # probabilities are often rounded to two decimals
 

@@ -7,18 +7,20 @@ from numbers import Real
 
 from trueerror.errors import Error
 from trueerror.methods.bootstrap import Bootstrap, run_bootstraps
-from trueerror.methods.method import Method, Outcome
+from trueerror.methods.method import Method, MethodResult
 from trueerror.metrics.metric import Metric
-from trueerror.models.linear_engine import LinearEngine
-from trueerror.models.protocol import Engine
+from trueerror.models.base import Engine
+from trueerror.models.linear.engine import LinearEngine
 
 
 def run_methods(
     engine: Engine, methods: Sequence[Method], metrics: Sequence[Metric], required: Sequence[Method]
-) -> tuple[dict[str, Outcome], list[str]]:
+) -> tuple[dict[str, MethodResult], list[str]]:
     """Outcomes by label, and notes on the methods that nobody asked for and that failed."""
-    outcomes: dict[str, Outcome] = {}
-    bootstraps: dict[int, dict[str, Outcome]] = {}  # by the number of resamples, and then by kind
+    outcomes: dict[str, MethodResult] = {}
+    bootstraps: dict[
+        int, dict[str, MethodResult]
+    ] = {}  # by the number of resamples, and then by kind
     notes = []
     for method in _each_once(methods):
         try:
@@ -45,8 +47,8 @@ def _bootstrap(
     method: Bootstrap,
     methods: Sequence[Method],
     metrics: Sequence[Metric],
-    done: dict[int, dict[str, Outcome]],
-) -> Outcome | None:
+    done: dict[int, dict[str, MethodResult]],
+) -> MethodResult | None:
     """The kinds share their fits, so the first runs all. None if that one has already failed."""
     size = method.resamples
     if size not in done:

@@ -9,10 +9,12 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
+from trueerror.checks import loss_cautions
 from trueerror.data.settings import Options
 from trueerror.errors import Caution, InputError
-from trueerror.methods.method import HeldOut, Outcome
-from trueerror.methods.scoring import baseline_of, score_held_out
+from trueerror.inference.score_intervals import difference, finding_of, spread_of
+from trueerror.inference.scoring import baseline_of, score_held_out
+from trueerror.methods.method import HeldOut, MethodResult
 from trueerror.metrics.catalogue import MetricLike, find_metric, metrics_for
 from trueerror.metrics.metric import Metric, RowMetric
 from trueerror.results.criteria import Criteria
@@ -20,10 +22,8 @@ from trueerror.results.estimate import Estimate
 from trueerror.results.result import Provenance
 from trueerror.results.scores import Difference, Scores
 from trueerror.splits.plans import Everything, Plan
-from trueerror.studies.checks import loss_cautions
 from trueerror.studies.diagnostics import diagnostics
 from trueerror.studies.predictions import Given, as_series, named_columns, read_predictions
-from trueerror.studies.score_intervals import difference, finding_of, spread_of
 from trueerror.studies.setup import as_list, distinct, source_of
 
 _MORE = {"number": ["mae"], "probability": ["error_rate"]}
@@ -83,11 +83,11 @@ class Scoring:
         return metrics_for(target, [*usual, *(m for m in more if m not in (u.name for u in usual))])
 
     @cached_property
-    def outcomes(self) -> list[Outcome]:
+    def outcomes(self) -> list[MethodResult]:
         sample, outcomes = self.given.sample, []
         level = 1 - (1 - sample.settings.level) / self.looks
         for name, predictions in self.given.predictions.items():
-            outcome = Outcome(name, held_out=[HeldOut(self.plan, predictions)])
+            outcome = MethodResult(name, held_out=[HeldOut(self.plan, predictions)])
             for metric in self.metrics:
                 outcome.record(metric, finding_of(metric, sample, outcome.held_out[0], level))
             outcomes.append(outcome)
@@ -137,14 +137,14 @@ class Scoring:
             notes=(*self.given.notes, *self._cut(), *self._many(), *refusals),
             cautions=distinct([*headline.cautions, *(c for e in estimates for c in e.cautions)]),
             diagnostics=diagnostics(
-                target, sample.y[rows], main.held_out[0].predictions, sample.mass[rows]
+                target, sample.y[rows], main.held_out[0].predictions, sample.weights[rows]
             ),
             provenance=Provenance(
                 sample.settings.seed, table.length, len(self.plan.rows), self.fingerprint
             ),
         )
 
-    def _estimate(self, outcome: Outcome, metric: Metric, *more: Caution) -> Estimate:
+    def _estimate(self, outcome: MethodResult, metric: Metric, *more: Caution) -> Estimate:
         finding, level = outcome.finding(metric), self.given.sample.settings.level
         low, high = map(float, finding.interval) if finding.interval else (None, None)
         cautions = distinct([*more, *finding.cautions])
@@ -152,7 +152,7 @@ class Scoring:
             float(finding.value), low, high, metric.name, outcome.label, cautions, level
         )
 
-    def _reversed(self, outcome: Outcome) -> list[Caution]:
+    def _reversed(self, outcome: MethodResult) -> list[Caution]:
         found = outcome.findings.get("auc")
         if found is None or (found.interval or (0, found.value))[1] >= 0.5:
             return []

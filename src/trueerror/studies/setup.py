@@ -12,12 +12,12 @@ from trueerror.data.settings import Options, Settings
 from trueerror.data.table import Table
 from trueerror.display.numbers import counted
 from trueerror.errors import Caution, InputError, listing
-from trueerror.methods.method import Method, Outcome
+from trueerror.methods.method import Method, MethodResult
 from trueerror.metrics.catalogue import MetricLike, reads_labels
 from trueerror.metrics.metric import Metric
 from trueerror.models.adapt import as_model
-from trueerror.models.linear_engine import problem_of
-from trueerror.models.protocol import Engine, Facts
+from trueerror.models.base import Engine, FitLog
+from trueerror.models.linear.engine import problem_of
 from trueerror.results.estimate import Estimate
 from trueerror.results.result import Provenance
 
@@ -56,10 +56,10 @@ def require_method(method: Any) -> Method:
     return method
 
 
-def estimate_of(engine: Engine, outcome: Outcome, metric: Metric, *more: Caution) -> Estimate:
+def estimate_of(engine: Engine, outcome: MethodResult, metric: Metric, *more: Caution) -> Estimate:
     finding = outcome.finding(metric)
     low, high = finding.interval or (None, None)
-    cautions = distinct([*more, *fit_cautions(outcome.facts, outcome.label), *finding.cautions])
+    cautions = distinct([*more, *fit_cautions(outcome.log, outcome.label), *finding.cautions])
     level = engine.sample.settings.level
     return Estimate(float(finding.value), low, high, metric.name, outcome.label, cautions, level)
 
@@ -72,19 +72,19 @@ def distinct(cautions: Iterable[Caution]) -> tuple[Caution, ...]:
     return tuple(first.values())
 
 
-def fit_cautions(facts: Facts, label: str) -> list[Caution]:
+def fit_cautions(log: FitLog, label: str) -> list[Caution]:
     cautions = []
     for code, (message, remedy) in _EVENTS.items():
-        if count := facts.events[code]:
-            where = f"{count:,} of the {counted(facts.fits, 'fit')} of {label}"
-            cause = f" {facts.failure}" * (code == "unfitted")
+        if count := log.events[code]:
+            where = f"{count:,} of the {counted(log.fits, 'fit')} of {label}"
+            cause = f" {log.failure}" * (code == "unfitted")
             cautions.append(Caution(code, message.format(where) + cause, remedy))
-    if facts.unseen:
+    if log.unseen:
         message = (
-            f"In {label}, {counted(len(facts.unseen), 'row')} had a level that the training rows "
+            f"In {label}, {counted(len(log.unseen), 'row')} had a level that the training rows "
             "lacked, and got the average effect."
         )
-        rows = some_rows(np.array(sorted(facts.unseen)))
+        rows = some_rows(np.array(sorted(log.unseen)))
         cautions.append(Caution("unseen_level", message, "Merge rare levels.", rows=rows))
     return cautions
 

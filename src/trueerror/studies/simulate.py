@@ -12,15 +12,15 @@ from trueerror.data.arrays import Floats
 from trueerror.data.sample import Sample, Source
 from trueerror.data.settings import Options, Settings, require_count
 from trueerror.errors import Caution, Error, InputError
+from trueerror.execution.workers import run_all
+from trueerror.inference.scoring import training_means
 from trueerror.methods.criteria import criteria_of
 from trueerror.methods.defaults import headline_method, side_methods
 from trueerror.methods.method import Method, set_scores
-from trueerror.methods.scoring import training_means
 from trueerror.metrics.catalogue import MetricLike, metrics_for
 from trueerror.metrics.metric import Metric, RowMetric
 from trueerror.models.adapt import as_model
-from trueerror.models.parallel import run_all
-from trueerror.models.protocol import Engine, Facts, Model
+from trueerror.models.base import Engine, FitLog, Model
 from trueerror.results.simulation import Record, Simulation
 from trueerror.splits.plans import Everything
 from trueerror.studies.running import run_methods
@@ -54,7 +54,7 @@ def simulate(
     asked = [require_method(method) for method in as_list(methods)]
     settings = Settings.of(options)
     study = _Study(as_model(model), world, target, rows, asked, as_list(metric), options)
-    trials = list(run_all(_Study.trial, study, range(datasets), datasets, settings))
+    trials = list(run_all(_Study.trial, study, range(datasets), datasets, *settings.workers))
     truths, engine = np.array([truth for truth, _ in trials]), study.engine(0)
     found = _by_method([each for _, each in trials])
     chosen = metrics_for(engine.sample.target, study.metrics)[0]
@@ -126,13 +126,13 @@ class _Study:
 
     def _truth(self, engine: Engine, metric: Metric, number: int) -> float:
         fresh = self._fresh(engine.sample, number)
-        predictions = engine.fitted.predict_sample(fresh, Facts())
+        predictions = engine.fitted.predict_sample(fresh, FitLog())
         if not isinstance(metric, RowMetric):
-            scores = set_scores([metric], fresh, fresh.y, predictions[None], [fresh.mass[None]])
+            scores = set_scores([metric], fresh, fresh.y, predictions[None], [fresh.weights[None]])
             return float(scores[metric.name][0, 0])
         mean = training_means(engine.sample, Everything(len(engine.sample)))
         loss, baseline = (
-            float(np.average(metric.loss(fresh.target, fresh.y, each), weights=fresh.mass))
+            float(np.average(metric.loss(fresh.target, fresh.y, each), weights=fresh.weights))
             for each in (predictions, np.repeat(mean, len(fresh), axis=0))
         )
         return metric.finish(metric.pooled(loss, baseline))

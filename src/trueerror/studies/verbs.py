@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any, Unpack
 
+from trueerror.checks import loss_cautions
 from trueerror.data.settings import Options
 from trueerror.methods.criteria import criteria_of
 from trueerror.methods.defaults import headline_method
@@ -10,7 +11,6 @@ from trueerror.methods.method import Method
 from trueerror.metrics.catalogue import MetricLike, metrics_for
 from trueerror.results.criteria import Criteria
 from trueerror.results.estimate import Estimate
-from trueerror.studies.checks import loss_cautions
 from trueerror.studies.setup import (
     data_cautions,
     distinct,

@@ -1,0 +1,112 @@
+"""Checks of the held-out losses: one row that dominates, heavy tails, no gain over the baseline."""
+
+import numpy as np
+
+from trueerror.data.arrays import Floats
+from trueerror.data.sample import Sample, some_rows
+from trueerror.display.numbers import show
+from trueerror.errors import Caution
+from trueerror.inference.scoring import baseline_of, score_held_out
+from trueerror.methods.method import MethodResult
+from trueerror.methods.validation import own_spread
+from trueerror.metrics import losses
+from trueerror.metrics.metric import Metric, RowMetric
+
+_FALSE_ALARMS = 0.003  # for normal errors
+_LEAST_SHARE = 0.2
+_FEW_ROWS = 15
+_ROWS_TO_SHOW_TAILS = 100
+
+
+def _has_tail(sample: Sample, metric: Metric, outcome: MethodResult) -> bool:
+    """Whether there is an interval for a squared loss with no ceiling."""
+    finding = outcome.findings.get(metric.name)
+    squares = isinstance(metric, RowMetric) and metric.loss in (losses.squared, losses.deviance)
+    return squares and sample.target.output == "number" and bool(finding and finding.interval)
+
+
+def small_sample_notes(sample: Sample, metric: Metric, outcome: MethodResult) -> list[str]:
+    if len(sample) >= _ROWS_TO_SHOW_TAILS or not _has_tail(sample, metric, outcome):
+        return []
+    return ["So few rows can hide very heavy tails, under which the interval covers less often."]
+
+
+def loss_cautions(sample: Sample, metric: Metric, outcome: MethodResult) -> list[Caution]:
+    """Whether a few rows decide an estimate that has an interval."""
+    if not _has_tail(sample, metric, outcome):
+        return []
+    held_out = outcome.held_out[0]
+    rows = held_out.plan.tested(slice(None))
+    # Deviances are about χ² in every family, whatever the mean.
+    predictions = (
+        held_out.predictions if sample.target.family == "gaussian" else np.abs(held_out.predictions)
+    )
+    found = losses.deviance(sample.target, sample.y[rows], predictions)
+    if found.max() <= 1e-20 * sample.y.var():
+        return []
+    if sample.prior_weights is not None:  # they may or may not be precisions
+        found = min(found, found * sample.prior_weights[rows], key=_kurtosis)
+    return _dominance(found, sample.ids[rows]) or _heavy_tails(found, sample.ids[rows])
+
+
+def _kurtosis(squares: Floats) -> float:
+    shares = squares / squares.sum()
+    return len(shares) * float(shares @ shares)
+
+
+def _dominance(squares: Floats, ids: np.ndarray) -> list[Caution]:
+    from scipy.special import betaincinv
+
+    count, worst = len(squares), int(squares.argmax())
+    share = squares[worst] / squares.sum()
+    # One χ² among others takes a beta-distributed share. Leverage adds to a held-out error, so
+    # a fifth of the rows are discounted.
+    if share <= max(_LEAST_SHARE, betaincinv(0.5, 0.4 * (count - 1), 1 - _FALSE_ALARMS / count)):
+        return []
+    message = (
+        f"Data row {ids[worst] + 1:,} alone makes {share:.0%} of the loss, so the estimate rests "
+        "on it and the tail may be too heavy for the interval to cover."
+    )
+    remedy = "Check that row. If it is right, score by mae as well."
+    return [Caution("dominant_row", message, remedy, rows=(int(ids[worst]),))]
+
+
+def _heavy_tails(squares: Floats, ids: np.ndarray) -> list[Caution]:
+    """Heavier than normal errors could give, and with few rows carrying the losses' variance."""
+    count, kurtosis = len(squares), _kurtosis(squares)
+    # Normal errors pass this kurtosis in under 1% of samples.
+    if kurtosis <= 3 + 2.75 * np.sqrt(24 / count) + 25 / count:
+        return []
+    deviations = np.square(squares / squares.mean() - 1)
+    if count / _kurtosis(deviations) > _FEW_ROWS:
+        return []
+    message = (
+        f"The errors are heavy-tailed (kurtosis {kurtosis:.1f}, against 3 for normal ones). Rows "
+        "worse than any seen may set the true error, so it lies above the "
+        "interval more often than stated."
+    )
+    worst = ids[np.argsort(-squares)[:5]]
+    return [
+        Caution(
+            "heavy_tails", message, "Score by mae, or transform the target.", rows=some_rows(worst)
+        )
+    ]
+
+
+def baseline_cautions(sample: Sample, metric: Metric, outcome: MethodResult) -> list[Caution]:
+    own = outcome.finding(metric)
+    baseline = score_held_out(
+        metric, sample, [baseline_of(sample, each) for each in outcome.held_out]
+    )
+    if own.pointwise is None or baseline.pointwise is None:
+        return []
+    margin = own_spread(sample, own.pointwise.minus(baseline.pointwise)).variance ** 0.5 / 2
+    if own.pointwise.loss < baseline.pointwise.loss * (1 - 1e-9) - margin:
+        return []
+    message = (
+        f"On new rows the model does no better, within noise, than predicting the mean: "
+        f"{show(own.value)} against {show(baseline.value)}."
+    )
+    return [
+        Caution("no_better_than_baseline", message, "Use fewer or better predictors, or more rows.")
+    ]

@@ -1,5 +1,0 @@
-"""Tables from files: a library splits the cells, and this package decides what they mean."""
-
-from trueerror.data.files.reader import read
-
-__all__ = ["read"]

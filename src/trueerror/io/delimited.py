@@ -1,0 +1,129 @@
+"""Delimited text split into cells: by Arrow when each line is a row, else by `csv`."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from trueerror.errors import InputError
+from trueerror.io import limits
+from trueerror.io.grid import SAMPLE, Grid, Row, filled, gather
+from trueerror.io.header import find_header, opening
+from trueerror.io.options import Options, option
+from trueerror.io.source import Bytes, arrow_reader
+
+_DELIMITERS = "\t;|,"  # the comma loses a tie, since it also stands in numbers and names
+_BLOCK = 1 << 22
+_PADDED_QUOTE = re.compile(rb' "(?<=[ \t;|,\n] ")')
+
+
+def split(data: Bytes, options: Options) -> Grid:
+    """The table in UTF-8 `data`."""
+    delimiter = options.delimiter or max(_DELIMITERS, key=lambda d: _fit(data, d, options))
+    rows = opening(_rows(data, delimiter), options)
+    line, header = find_header(rows, options, "line")
+    widths = Counter(len(cells) for number, cells in rows if number > line)
+    width = widths.most_common(1)[0][0] if widths else len(header)
+    grid = _split_plain(data, delimiter, header, line) if width == len(header) else None
+    if grid is None:
+        body = (row for row in _rows(data, delimiter) if row[0] > line)
+        grid = gather(header, _even(body, header, width, options), delimiter)
+    return grid
+
+
+def _lines(data: Bytes) -> Iterator[str]:
+    return io.TextIOWrapper(pa.BufferReader(data), encoding="utf-8", newline="")
+
+
+def _fit(data: Bytes, delimiter: str, options: Options) -> int:
+    """How many of the opening rows this delimiter splits into the same number of cells."""
+    rows = csv.reader(_lines(data), delimiter=delimiter, skipinitialspace=True)
+    start = (options.header or 1) - 1
+    try:
+        widths = Counter(len(row) for row in islice(rows, start, start + SAMPLE) if row)
+    except csv.Error:
+        return 0
+    most = max((count for width, count in widths.items() if width > 1), default=0)
+    # A single column is read as comma-separated, so that a stray comma in it is reported.
+    return most + 1 if 3 * most > widths.total() else int(delimiter == ",")
+
+
+def _rows(data: Bytes, delimiter: str) -> Iterator[Row]:
+    taken: list[str] = []
+
+    def remembered() -> Iterator[str]:
+        for text in _lines(data):
+            taken.append(text)
+            yield text
+
+    line = 1
+    try:
+        for cells in csv.reader(remembered(), delimiter=delimiter, skipinitialspace=True):
+            if len(taken) > 1:  # a stray quote would swallow the lines after it
+                next(csv.reader(taken, delimiter=delimiter, skipinitialspace=True, strict=True))
+            yield line, cells
+            line += len(taken)
+            taken.clear()
+    except csv.Error as error:
+        raise InputError(
+            f"A cell in line {line} has a quote that is never closed, or is far too long."
+        ) from error
+
+
+def _even(rows: Iterator[Row], header: list[str], width: int, options: Options) -> Iterator[Row]:
+    """The rows, so long as they differ from the header by trailing delimiters alone."""
+    named = filled(header)[-1] + 1
+    for line, cells in rows:
+        if line in options.skip:
+            continue
+        if len(cells) == len(header) or (
+            len(cells) == width >= named and not filled(cells[named:])
+        ):
+            yield line, cells
+        elif filled(cells):
+            raise InputError(
+                f"The header has {len(header)} cells, but line {line} has {len(cells)}. Mend the "
+                f"line, leave it out with {option('skip', sorted({*options.skip, line}))}, or name "
+                f"the separator, as in {option('delimiter', ';')}."
+            )
+
+
+def _split_plain(data: Bytes, delimiter: str, header: list[str], line: int) -> Grid | None:
+    """The fast way, or None unless each line below the header is one full row."""
+    start = sum(len(text.encode()) for text in islice(_lines(data), line))
+    quoted = data.find(b'"', start) >= 0
+    if delimiter == " " or (quoted and _PADDED_QUOTE.search(data, start)):
+        return None  # Arrow does not skip spaces before a cell
+    if any("\n" in name or "\r" in name for name in header):
+        return None
+    names = [str(place) for place in range(len(header))]
+    count = _count_lines(data, start)
+    limits.check(count * len(header), limits.CELLS, "cells")
+    try:
+        table = pyarrow.csv.read_csv(
+            arrow_reader(data, start),
+            pyarrow.csv.ReadOptions(column_names=names, block_size=_BLOCK),
+            pyarrow.csv.ParseOptions(delimiter=delimiter, ignore_empty_lines=False),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.string()), check_utf8=False
+            ),
+        )
+    except pa.ArrowInvalid:
+        return None
+    if table.num_rows != count:
+        return None
+    return Grid(header, table.columns, np.arange(count) + line + 1, delimiter)
+
+
+def _count_lines(data: Bytes, start: int) -> int:
+    """Lines from `start` on, whether or not the last has a line end."""
+    body = np.frombuffer(data, np.uint8)[start:-1]
+    step = 1 << 18  # fits in the cache
+    blocks = (body[at : at + step] for at in range(0, len(body), step))
+    return 1 + sum(int(np.count_nonzero(block == ord("\n"))) for block in blocks)

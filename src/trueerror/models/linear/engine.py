@@ -1,0 +1,133 @@
+"""What the engines of linear models share: the full fit, and coefficients turned to predictions."""
+
+from collections.abc import Callable
+from functools import cached_property, partial
+
+import numpy as np
+
+from trueerror.data.arrays import BATCH_CELLS, Bools, Floats, Ints, Rows, blocks
+from trueerror.data.sample import Sample
+from trueerror.errors import InputError
+from trueerror.execution.threads import each_of
+from trueerror.linalg.basis import Basis
+from trueerror.models.base import Engine, FitLog, Fitted, Model
+from trueerror.models.linear.fit import LinearFit, Problem, means_of
+from trueerror.splits.plans import FoldPairs, Plan, Resamples
+
+
+class LinearEngine(Engine):
+    """Refits a linear model. `problem` is its full fit, which may stand for another `model`."""
+
+    def __init__(self, model: Model, sample: Sample, problem: Problem) -> None:
+        super().__init__(model, sample)
+        self.problem = problem
+
+    @property
+    def is_own(self) -> bool:
+        return self.sample is self.problem.sample
+
+    @property
+    def is_linear(self) -> bool:
+        """Whether the model is exactly `problem`, with nothing chosen and no fault of its own."""
+        return not self.model.selects and (self.is_own or self.fast)
+
+    def fit_all(self) -> Fitted:
+        return LinearFit(self.problem) if self.is_own else super().fit_all()
+
+    @cached_property
+    def training(self) -> Floats:
+        return means_of(self.problem.objective.link, self.problem.eta)
+
+    @property
+    def refitter(self) -> tuple[Callable[[Sample], Fitted], Sample]:
+        if self.problem.objective.ridge or not self.is_own:
+            return super().refitter
+        return partial(_determined_fit, self.model, self.problem.basis.width), self.sample
+
+    def lacks_level(self, plan: Plan) -> Bools:
+        found = [plan.lacks_level(codes) for codes in self.problem.design.codes]
+        return np.any([np.zeros(plan.size, dtype=bool), *found], axis=0)
+
+
+def _determined_fit(model: Model, full_rank: int, sample: Sample) -> Fitted:
+    fitted = model.fit(sample)
+    assert isinstance(fitted, LinearFit)
+    rows, wanted = sample.distinct, min(full_rank, fitted.problem.centred.width)
+    if rows < wanted:
+        raise InputError(f"Too few rows: {rows:,} distinct ones for {wanted:,} coefficients.")
+    return fitted
+
+
+class CoefficientEngine(LinearEngine):
+    """Finds the coefficients of a batch of splits at once, in one basis."""
+
+    fast = True
+
+    @property
+    def basis(self) -> Basis:
+        return self.problem.basis
+
+    def coefficients(self, plan: Plan, splits: Ints, log: FitLog) -> tuple[Floats, Bools]:
+        """Finite coefficients for each split, and which of them can be trusted."""
+        raise NotImplementedError
+
+    def cells(self, plan: Plan) -> int:
+        """About how many numbers one split takes."""
+        return self.problem.centred.width**2 + (0 if plan.is_structured else plan.length)
+
+    def shortcut(self, plan: Plan, predictions: Floats, log: FitLog) -> Ints:
+        sound = np.zeros(plan.size, dtype=bool)
+        for batch in blocks(plan.size, self.cells(plan), BATCH_CELLS):
+            splits = np.arange(batch.start, batch.stop)
+            coefficients, sound[batch] = self.coefficients(plan, splits, log)
+            if isinstance(plan, Resamples):
+                predictions[batch] = self.means(self.basis.predict(coefficients), slice(None))
+            else:
+                self._fill(plan, batch, coefficients, predictions)
+        return np.flatnonzero(~sound)
+
+    def means(self, eta: Floats, rows: Rows) -> Floats:
+        with np.errstate(divide="ignore"):  # in splits that will be refitted
+            return means_of(self.problem.objective.link, self.problem.with_offset(eta, rows))
+
+    def _fill(self, plan: Plan, batch: slice, coefficients: Floats, predictions: Floats) -> None:
+        """Each row that these splits test, predicted by its own split's coefficients."""
+        basis, is_whole = self.basis, len(coefficients) == plan.size
+
+        def of_pairs(rows: slice) -> None:
+            every = self.means(basis.times(rows, coefficients) + basis.centre, rows)
+            own = plan.split.reshape(plan.length, -1)[rows]
+            predictions.reshape(plan.length, -1)[rows] = np.take_along_axis(every.T, own, axis=1)
+
+        def of_entries(part: Rows) -> None:
+            rows, own = plan.tested(part), plan.split[part] - batch.start
+            if len(coefficients) <= 16:  # predicting with all costs less than picking each row's
+                eta = basis.times(rows, coefficients).take(own * len(own) + np.arange(len(own)))
+            else:
+                eta = np.einsum("np,np->n", basis.block(rows)[:, :-1], coefficients[own])
+            predictions[part] = self.means(eta + basis.centre, rows)
+
+        if is_whole and isinstance(plan, FoldPairs):
+            each_of(of_pairs, blocks(plan.length, max(basis.width, plan.size)))
+        elif is_whole:
+            each_of(of_entries, blocks(len(plan.rows), basis.width))
+        else:
+            entries = plan.entries(batch.start, batch.stop)
+            each_of(lambda part: of_entries(entries[part]), blocks(len(entries), basis.width))
+
+
+def solved(matrices: Floats, sides: Floats, sound: Bools) -> Floats:
+    """The solution of each sound system, and zeros for the rest."""
+    solutions = np.zeros_like(sides)
+    solutions[sound] = np.linalg.solve(matrices[sound], sides[sound][..., None])[..., 0]
+    return solutions
+
+
+def problem_of(engine: Engine) -> Problem | None:
+    """The linear model that an engine's model is, if it is one."""
+    return engine.problem if isinstance(engine, LinearEngine) and engine.is_linear else None
+
+
+def final_problem(engine: Engine) -> Problem | None:
+    """The linear model that an engine's model is, or that it chose on all rows."""
+    return problem_of(engine) or getattr(engine.fitted, "problem", None)

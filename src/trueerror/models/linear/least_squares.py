@@ -1,0 +1,93 @@
+"""Least squares for any plan with no refit: Gram matrices, and leverages for leave-one-out."""
+
+from functools import cached_property
+
+import numpy as np
+
+from trueerror.data.arrays import Bools, Floats, Ints
+from trueerror.execution.threads import each_of
+from trueerror.linalg.grams import LEAST_SHARE, are_sound
+from trueerror.models.base import FitLog
+from trueerror.models.linear.engine import CoefficientEngine, solved
+from trueerror.models.linear.grams import Grams
+from trueerror.splits.plans import EachRow, Partition, Plan, Resamples
+
+
+class LeastSquares(CoefficientEngine):
+    least_share = LEAST_SHARE
+    uses_leverages = True
+
+    @cached_property
+    def _centred_grams(self) -> Grams:
+        return Grams(self.problem.centred)
+
+    @cached_property
+    def grams(self) -> Grams:
+        return self._centred_grams if self.basis is self.problem.centred else Grams(self.basis)
+
+    def shortcut(self, plan: Plan, predictions: Floats, log: FitLog) -> Ints:
+        if isinstance(plan, EachRow):
+            return self.leave_each_out(plan, predictions, log)
+        self.anticipate(plan)
+        return super().shortcut(plan, predictions, log)
+
+    def anticipate(self, plan: Plan) -> None:
+        """The folds' Gram matrices add up to the one that decides the basis, sparing a pass."""
+        undecided = "gram" not in vars(self.problem.centred)
+        if undecided and isinstance(plan, Partition) and self._centred_grams.has_few_folds(plan):
+            self._centred_grams.of_folds(plan)
+
+    def coefficients(self, plan: Plan, splits: Ints, log: FitLog) -> tuple[Floats, Bools]:
+        grams, full = self.grams.training(plan, splits), self.problem.hessian.matrix
+        if self.problem.objective.ridge:
+            grams[:, :-1, :-1] += np.diag(self.problem.penalty)
+        sound = are_sound(grams[:, :-1, :-1], full, self.least_share)
+        if self.problem.design.factors and not self.basis.redundant and not sound.all():
+            for position in np.flatnonzero(~sound):
+                self._tie_unseen_levels(grams[position], plan, splits[position], log)
+            sound[~sound] = are_sound(grams[~sound, :-1, :-1], full, self.least_share)
+        return solved(grams[:, :-1, :-1], grams[:, :-1, -1], sound), sound
+
+    def _tie_unseen_levels(self, gram: Floats, plan: Plan, split: int, log: FitLog) -> None:
+        """The rows leave such a level's effect free, so a penalty sets it and nothing else."""
+        design = self.problem.design
+        masses = plan.counts(np.array([split]))[0] * self.sample.weights
+        ties = np.pad(design.ties(masses), ((0, 0), (int(design.intercept), 0)))
+        if self.basis.back is not None:
+            ties = ties @ self.basis.back
+        ties = ties / np.linalg.norm(ties @ self.problem.hessian.whitener, axis=1, keepdims=True)
+        gram[:-1, :-1] += ties.T @ ties
+        every = isinstance(plan, Resamples)
+        rows = np.arange(plan.length) if every else plan.rows[plan.entries(split)]
+        for codes in design.codes:
+            unseen = np.bincount(codes, masses)[codes[rows]] == 0
+            log.unseen.update(self.sample.ids[rows[unseen]].tolist())
+
+    def leave_each_out(self, plan: EachRow, predictions: Floats, log: FitLog) -> Ints:
+        problem, basis, y = self.problem, self.basis, self.sample.y
+        # One product gives the whitened rows and, last, the fitted values.
+        transform = np.vstack([problem.hessian.whitener.T, problem.solution[0]])
+        sound = np.empty(plan.length, dtype=bool)
+
+        def fill(rows: slice) -> None:
+            block = basis.times(rows, transform)
+            leverages = np.einsum("pn,pn->n", block[:-1], block[:-1])
+            if basis.weights is not None:
+                leverages *= basis.weights[rows]
+            fitted = problem.with_offset(block[-1] + basis.centre, rows)
+            predictions[rows], sound[rows] = without_own_row(y[rows], fitted, 1 - leverages, least)
+
+        least = self.least_share
+        each_of(fill, basis.slices())
+        for row in np.flatnonzero(~sound)[:, None]:
+            coefficients, sound[row] = self.coefficients(plan, row, log)
+            predictions[row] = self.means(basis.times(row, coefficients)[0] + basis.centre, row)
+        return np.flatnonzero(~sound)
+
+
+def without_own_row(
+    y: Floats, fitted: Floats, remaining: Floats, least: float
+) -> tuple[Floats, Bools]:
+    """A row's residual without it is its residual with it, divided by what `remaining` is: 1 − its
+    leverage. Also gives the rows where at least `least` remains."""
+    return y - (y - fitted) / np.maximum(remaining, least), remaining >= least

@@ -1,0 +1,229 @@
+"""Linear and generalised linear models, written as formulas."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from trueerror.data.arrays import Floats, Ints
+from trueerror.data.columns import Columns, Factor, as_column, missing, refuse_mistyped
+from trueerror.data.formulas.expression import Expression, column, parse_expression
+from trueerror.data.formulas.formula import Formula, Term, parse_formula
+from trueerror.data.formulas.predictors import Predictors, columns_of, total_offset
+from trueerror.data.response import Target, encode_classes, numeric_target, refuse_own_target
+from trueerror.data.sample import Sample, Source
+from trueerror.data.settings import require_choice
+from trueerror.data.table import is_name
+from trueerror.errors import Caution, InputError, listing
+from trueerror.linalg.levels import ByLevels, LevelBasis
+from trueerror.models.base import Engine, Model
+from trueerror.models.families import FAMILIES
+from trueerror.models.linear.engine import LinearEngine
+from trueerror.models.linear.fit import LinearFit, Objective, Problem
+from trueerror.models.linear.glm import Glm
+from trueerror.models.linear.least_squares import LeastSquares
+from trueerror.models.linear.reweighted import AbsorbedFactorEngine, DualRidgeEngine
+from trueerror.models.linear.ridge import Ridge, UnscaledRidge
+from trueerror.models.template import Template, blanks_in
+
+
+def linear(
+    formula: str | None = None,
+    family: str = "gaussian",
+    link: str | None = None,
+    offset: str | None = None,
+    ridge: float = 0.0,
+) -> Model:
+    """A linear or generalised linear model. Without a formula it uses all the predictors.
+
+    `offset` is an expression such as "log(holders)". `ridge` is the penalty on the squared
+    coefficients of standardised columns, added to the summed deviance; the intercept is free.
+    """
+    require_choice("family", family, FAMILIES)
+    if not isinstance(formula, str | None) or not isinstance(offset, str | None):
+        raise InputError("A formula and an offset are text, such as 'y ~ x' and 'log(exposure)'.")
+    if formula is not None and blanks_in(formula):
+        return Template(
+            formula, partial(linear, family=family, link=link, offset=offset, ridge=ridge)
+        )
+    parsed = parse_formula("~ ." if formula is None else formula)
+    offsets = () if offset is None else (parse_expression(offset),)
+    objective = Objective(FAMILIES[family], FAMILIES[family].link(link), _penalty(ridge))
+    return Linear(parsed, offsets, objective)
+
+
+def _penalty(ridge: object) -> float:
+    if not isinstance(ridge, Real) or not 0 <= float(ridge) < np.inf:
+        raise InputError(f"ridge must be a number of zero or more, not {ridge!r}.")
+    return float(ridge)
+
+
+@dataclass(frozen=True, repr=False)
+class Linear(Model):
+    formula: Formula
+    offsets: tuple[Expression, ...]
+    objective: Objective
+
+    def __repr__(self) -> str:
+        objective = self.objective
+        details = [f"{objective.family.name}, {objective.link.name} link"] * (
+            not objective.is_least_squares
+        )
+        details += [f"offset {offset.label}" for offset in self.offsets]
+        details += [f"ridge {objective.ridge:g}"] * bool(objective.ridge)
+        text = "linear model" if self.formula.text == "~ ." else self.formula.text.strip()
+        return f"{text} ({', '.join(details)})" if details else text
+
+    def with_ridge(self, ridge: float) -> "Linear":
+        return replace(self, objective=replace(self.objective, ridge=_penalty(ridge)))
+
+    def prepare(self, source: Source) -> Sample:
+        return self._prepare(source, [])
+
+    def _prepare(self, source: Source, empty: list[str]) -> Sample:
+        response = self._response(source)
+        told = () if response is None else response.columns
+        intercept, terms = self.formula.expand(source.predictors(*told, *empty))
+        offsets = (*self.formula.offsets, *self.offsets)
+        if told and set(told) <= set(columns_of(terms, offsets)):
+            raise InputError(f"The target {listing(told)} is among its own predictors.")
+        if not terms and not intercept:
+            raise InputError("The formula has no terms and no intercept.")
+        for name in self.formula.columns:
+            source.table.position(name)
+        columns = Columns.read(source.table, columns_of(terms, offsets))
+        _refuse_mistyped(columns, terms)
+        gaps = columns.gaps()
+        named = {*self.formula.columns, *columns_of((), offsets)}
+        if unwanted := [name for name, rows in gaps.items() if rows.all() and name not in named]:
+            return self._prepare(source, unwanted)  # or `.` would cost every row
+        if response is None or response.tree is None:
+            name, values = replace(
+                source, target=told[0] if told else source.target
+            ).target_values()
+            ids, cautions = source.usable({name: missing(as_column(values)), **gaps})
+            values = values if source.is_whole(ids) else values.take(ids)
+        else:
+            name, parts = response.label, Columns.read(source.table, told)
+            ids, cautions = source.usable({**parts.gaps(), **gaps})
+            found = response.evaluate(parts.take(ids), {})
+            values = found.labels() if isinstance(found, Factor) else found
+        if not source.is_whole(ids):
+            columns = columns.take(ids)
+        y, target = self._target(name, values, ids, source.settings.positive)
+        if not told:
+            refuse_own_target(columns.holding(y))
+        if empty:
+            message = f"Left out {listing(empty)}, with no value in any row."
+            cautions.append(Caution("empty_columns", message, columns=tuple(empty)))
+        sample = source.sample(
+            Predictors(columns, intercept, terms, offsets), y, target, ids, cautions
+        )
+        return replace(sample, offset=total_offset(offsets, columns, ids))
+
+    def _response(self, source: Source) -> Expression | None:
+        written = self.formula.target
+        if written is None:
+            return column(str(source.target)) if is_name(source.target) else None
+        if source.target is not None and not (
+            is_name(source.target) and source.target in written.columns
+        ):
+            raise InputError(
+                f"The formula already names its target, {written.label}. Pass no other."
+            )
+        if written.learns:
+            raise InputError(
+                f"The target {written.label} is learned from the rows, so each fit would predict "
+                "something else. Use a fixed transform, or none."
+            )
+        return written
+
+    def _target(self, name: str, values: Any, ids: Ints, positive: Any) -> tuple[Floats, Target]:
+        family, y = self.objective.family, as_column(values)
+        if family.name == "binomial":
+            is_share = not isinstance(y, Factor) and ((y > 0) & (y < 1)).any()
+            if not is_share and (isinstance(y, Factor) or np.isfinite(y).all()):
+                y, classes = encode_classes(name, values, positive)
+                if len(classes) > 2:
+                    raise InputError(
+                        f"A binomial model needs {family.domain}, but {name!r} has "
+                        f"{listing(classes)}. For more classes use a scikit-learn classifier."
+                    )
+                return y, Target(name, "probability", family.name, classes)
+        remedy = "For two classes use the binomial family; for more, a classifier."
+        y = numeric_target(name, values, positive, remedy)
+        if y.ndim != 1:
+            raise InputError(f"The target {name} must be one number a row.")
+        if len(outside := np.flatnonzero(np.isfinite(y) & ~family.allows(y))):
+            raise InputError(
+                f"The {family.name} family needs {family.domain}, but {name!r} is "
+                f"{y[outside[0]]:g} in data row {ids[outside[0]] + 1:,}."
+            )
+        return y, Target(
+            name, "probability" if family.name == "binomial" else "number", family.name
+        )
+
+    def fit(self, sample: Sample) -> LinearFit:
+        return LinearFit(Problem(self.objective, sample))
+
+    def engine(self, sample: Sample) -> Engine:
+        problem = Problem(self.objective, sample)
+        if not self.objective.ridge:
+            require_more_rows(problem)
+        return engine_class(problem)(self, sample, problem)
+
+
+def engine_class(problem: Problem) -> type[LinearEngine]:
+    """The fastest engine that is exact for this problem."""
+    objective, design = problem.objective, problem.design
+    if not objective.ridge:
+        if not design.is_fixed:
+            return LinearEngine
+        if objective.is_least_squares and not isinstance(problem.centred, LevelBasis):
+            return LeastSquares  # undecided on its basis, so that the folds' sums can serve
+    elif design.learns or not design.intercept or not design.width:
+        return LinearEngine
+    if not objective.is_least_squares and problem.solution[1]:  # separation
+        return LinearEngine
+    if problem.is_wide and (objective.is_least_squares or problem.basis is problem.centred):
+        return DualRidgeEngine
+    if isinstance(problem.equations, ByLevels):
+        return AbsorbedFactorEngine
+    if objective.rescales and problem.basis is not problem.centred:
+        return LinearEngine
+    if not objective.is_least_squares:
+        return Glm
+    return Ridge if objective.rescales else UnscaledRidge if objective.ridge else LeastSquares
+
+
+def require_more_rows(problem: Problem) -> None:
+    rows, width = len(problem.sample), problem.centred.width
+    if width < rows or (not _has_independent_rows(problem) and problem.basis.width < rows):
+        return
+    widest = max(problem.design.factors, key=lambda factor: factor.width, default=None)
+    remedy = "Use fewer terms, ridge, or forward selection."
+    if widest is not None and widest.width > rows / 2:
+        remedy = f"{widest.expression.label!r} alone has {widest.width:,} levels: leave it out."
+    raise InputError(f"Too few rows: {rows:,} for a model of {width:,} coefficients. {remedy}")
+
+
+def _has_independent_rows(problem: Problem) -> bool:
+    """Proves full row rank without the columns × columns arrays that finding the rank takes."""
+    columns = problem.centred.columns()
+    columns = columns / np.maximum(np.linalg.norm(columns, axis=0), 1e-300)
+    kernel = columns @ columns.T
+    kernel[np.diag_indices_from(kernel)] -= 1e-12 * kernel.trace()
+    try:
+        np.linalg.cholesky(kernel)
+    except np.linalg.LinAlgError:
+        return False
+    return True
+
+
+def _refuse_mistyped(columns: Columns, terms: tuple[Term, ...]) -> None:
+    for name in columns.factors:
+        uses = (part for term in terms for part in term if name in part.columns)
+        if any(part.function != "C" for part in uses):
+            refuse_mistyped(name, columns.factors[name])

@@ -1,0 +1,163 @@
+"""For wide designs and factors of many levels: each split is one more solve of the same columns,
+with its counts as weights."""
+
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from trueerror.data.arrays import Bools, Floats, Ints, Rows
+from trueerror.errors import FitError
+from trueerror.linalg.conditioning import PENALISED_CONDITION, WELL_CONDITIONED
+from trueerror.linalg.equations import ByRows, Equations
+from trueerror.linalg.grams import LEAST_SHARE
+from trueerror.linalg.levels import ByLevels, LevelBasis
+from trueerror.models.base import FitLog
+from trueerror.models.linear.engine import LinearEngine
+from trueerror.models.linear.fit import means_of
+from trueerror.models.linear.least_squares import without_own_row
+from trueerror.models.linear.ridge import each_out_by_columns, each_out_by_rows, training_penalties
+from trueerror.splits.plans import EachRow, Plan, Resamples
+
+_NEARBY_STEPS = 12  # more hint at separation, which a refit then reports
+
+
+class Reweighted(LinearEngine):
+    fast = True
+
+    @property
+    def uses_leverages(self) -> bool:  # type: ignore[override]
+        objective = self.problem.objective
+        return objective.is_least_squares and not objective.rescales
+
+    def shortcut(self, plan: Plan, predictions: Floats, log: FitLog) -> Ints:
+        left = self.cannot_solve(plan)
+        solved = np.zeros(plan.size, dtype=bool)
+        if isinstance(plan, EachRow) and self.problem.objective.is_least_squares:
+            predictions[:], solved = self.each_out(log)
+
+        basis, link = self.problem.centred, self.problem.objective.link
+        for split in np.flatnonzero(~left & ~solved):
+            entries: Any = split if isinstance(plan, Resamples) else plan.entries(split)
+            rows = slice(None) if isinstance(plan, Resamples) else plan.rows[entries]
+            masses = plan.counts(np.array([split]))[0] * self.sample.weights
+            coefficients = self.coefficients(masses, rows, log)
+            left[split] = coefficients is None
+            if coefficients is not None:
+                eta = basis.predict(coefficients[None])[0]
+                predictions[entries] = means_of(link, self.problem.with_offset(eta)[rows])
+        return np.flatnonzero(left)
+
+    def cannot_solve(self, plan: Plan) -> Bools:
+        """The splits whose own design would have other columns."""
+        return self.lacks_level(plan)
+
+    def each_out(self, log: FitLog) -> tuple[Floats, Bools]:
+        """Least-squares predictions with each row left out, and which of them hold."""
+        problem = self.problem
+        remaining = 1 - self.sample.weights * problem.hessian.reach()
+        least = 1 / PENALISED_CONDITION if problem.objective.ridge else LEAST_SHARE
+        return without_own_row(self.sample.y, problem.eta, remaining, least)
+
+    def coefficients(self, masses: Floats, tested: Rows, log: FitLog) -> Floats | None:
+        """None unless they can be trusted."""
+        raise NotImplementedError
+
+    def fitted_by(self, equations: Equations) -> Floats | None:
+        problem = self.problem
+        if problem.objective.is_least_squares:
+            return equations.least_squares()
+        likelihood = replace(problem.likelihood, weights=equations.mass)
+        try:
+            found, separated = likelihood.solve(equations, problem.solution[0], _NEARBY_STEPS)
+        except FitError:
+            return None
+        return None if separated else found
+
+
+class DualRidgeEngine(Reweighted):
+    @property
+    def fast(self) -> bool:  # type: ignore[override]
+        return self.problem.objective.is_least_squares
+
+    def each_out(self, log: FitLog) -> tuple[Floats, Bools]:
+        rescales = self.problem.objective.rescales
+        return each_out_by_rows(self.problem) if rescales else super().each_out(log)
+
+    @cached_property
+    def _unscaled(self) -> Equations:
+        problem = self.problem
+        if isinstance(problem.equations, ByRows):
+            return problem.equations
+        return ByRows.of(problem.centred, problem.penalties(problem.variances))
+
+    def coefficients(self, masses: Floats, tested: Rows, log: FitLog) -> Floats | None:
+        problem = self.problem
+        if not problem.objective.rescales:
+            return self.fitted_by(self._unscaled.at(masses))
+        penalty, varied = training_penalties(problem, problem.centred.variances_under(masses))
+        if not varied.all():
+            return None
+        return self.fitted_by(ByRows.of(problem.centred, penalty).at(masses))
+
+
+class AbsorbedFactorEngine(Reweighted):
+    @property
+    def basis(self) -> LevelBasis:
+        assert isinstance(self.problem.centred, LevelBasis)
+        return self.problem.centred
+
+    @cached_property
+    def _codes(self) -> Ints:
+        """Each row's level. The reference, if there is one, is the last."""
+        levels = self.basis.levels
+        codes = np.full(self.basis.length, levels.shape[1])
+        codes[np.diff(levels.indptr) > 0] = levels.indices
+        return codes
+
+    def cannot_solve(self, plan: Plan) -> Bools:
+        design = self.problem.design
+        own = self.basis.span.start - self.basis.intercept
+        lacking = np.zeros(plan.size, dtype=bool)
+        for factor, codes in zip(design.factors, design.codes, strict=True):
+            terms = [
+                s for s, c in zip(design.spans, design.codings, strict=True) if factor in dict(c)
+            ]
+            if [span.start for span in terms] != [own]:
+                lacking |= plan.lacks_level(codes)
+        return lacking
+
+    def each_out(self, log: FitLog) -> tuple[Floats, Bools]:
+        problem, mass, codes = self.problem, self.sample.weights, self._codes
+        alone = np.bincount(codes)[codes] == 1
+        if problem.objective.ridge:
+            predictions, sound = each_out_by_columns(problem)
+            return predictions, sound & ~alone
+        predictions, sound = super().each_out(log)
+        # The only row of its level moves nothing but that level, which then gets the average.
+        effects = np.append(problem.solution[0][self.basis.span], 0)[codes]
+        averages = (mass @ effects - mass * effects) / (mass.sum() - mass)
+        predictions[alone] = (problem.eta - effects + averages)[alone]
+        log.unseen.update(self.sample.ids[alone].tolist())
+        return predictions, sound | alone
+
+    def coefficients(self, masses: Floats, tested: Rows, log: FitLog) -> Floats | None:
+        problem, basis = self.problem, self.basis
+        penalty, most = problem.penalty, 10 * WELL_CONDITIONED
+        totals = np.bincount(self._codes, masses)
+        count = basis.levels.shape[1]
+        if not totals[count:].all():  # another level would become the reference
+            return None
+        unseen = np.flatnonzero(totals == 0) + basis.span.start
+        if problem.objective.ridge:
+            penalty, varied = training_penalties(problem, basis.variances_under(masses))
+            varied[unseen - 1], most = True, PENALISED_CONDITION
+            if not varied.all():
+                return None
+        equations = ByLevels(basis, penalty, masses)
+        found = self.fitted_by(equations) if equations.condition() < most else None
+        if found is not None and len(unseen):
+            found[unseen] = totals[:count] @ found[basis.span] / totals.sum()
+            log.unseen.update(self.sample.ids[tested][totals[self._codes[tested]] == 0].tolist())
+        return found

@@ -1,0 +1,103 @@
+"""The choice among whole models, as a model."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from trueerror.data.arrays import Floats
+from trueerror.data.sample import Sample, Source
+from trueerror.data.settings import require_choice
+from trueerror.errors import InputError
+from trueerror.methods.defaults import inner_method
+from trueerror.methods.method import Method
+from trueerror.methods.validation import Training, Validation
+from trueerror.metrics.catalogue import metrics_for
+from trueerror.metrics.metric import Metric
+from trueerror.models.base import Engine, FitLog, Fitted, Model
+from trueerror.selection.candidates.evaluation import PairedEvaluation
+from trueerror.selection.candidates.likelihoods import best_by
+from trueerror.selection.candidates.shared_rows import (
+    Choosing,
+    engines_of,
+    named_models,
+    on_one_scale,
+    shared_rows,
+)
+from trueerror.selection.terms.searches import CRITERIA, criterion_label
+
+
+def best_of(candidates: Any, by: Method | str | None = None, rule: str = "best") -> Model:
+    """Picks one of the candidates, a list or a dict by name, from its training rows alone.
+
+    `by` is a method or a criterion's name. With `rule="one_se"` it picks the simplest candidate
+    within one standard error of the best.
+    """
+    require_choice("rule", rule, ("best", "one_se"))
+    if isinstance(by, str):
+        require_choice("criterion", by, CRITERIA)
+    elif not isinstance(by, Method | None):
+        raise InputError(f"by is a criterion or a method such as te.LeaveOneOut(), not {by!r}.")
+    if rule == "one_se" and (isinstance(by, Training) or not isinstance(by, Validation | None)):
+        raise InputError("The one-SE rule needs held-out losses: choose by cross-validation.")
+    return BestOf(on_one_scale(named_models(candidates)), by, rule)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class BestOf(Choosing):
+    models: dict[str, Model]
+    by: Method | str | None
+    rule: str
+
+    def __repr__(self) -> str:
+        how = f" by {criterion_label(self.by)}" if isinstance(self.by, str) else ""
+        rule = ", by the one-SE rule" * (self.rule == "one_se")
+        return f"the best of {len(self.models)} models{how}{rule}"
+
+    def prepare(self, source: Source) -> Sample:
+        return shared_rows(self.models, replace(source, needs_labels=True))
+
+    def fit(self, sample: Sample) -> Fitted:
+        engines, metric = engines_of(self.models, sample), metrics_for(sample.target, [])[0]
+        if isinstance(self.by, str):
+            name = best_by(self.by, engines)
+        else:
+            name = self._by_method(sample, engines, metric)
+        return _Picked(name, list(engines).index(name), engines[name])
+
+    def _by_method(self, sample: Sample, engines: dict[str, Engine], metric: Metric) -> str:
+        method = self.by if isinstance(self.by, Method) else inner_method(list(engines.values()))
+        if isinstance(method, Validation) and not isinstance(method, Training):
+            contest = PairedEvaluation(sample, engines, metric, method)
+            return contest.best if self.rule == "best" else contest.simplest
+        return min(
+            engines, key=lambda name: method.run(engines[name], [metric]).finding(metric).value
+        )
+
+
+class _Picked(Fitted):
+    """`name` is the candidate's; anything else that its own fit has is passed through."""
+
+    def __init__(self, name: str, position: int, engine: Engine) -> None:
+        self.name, self._position = name, position
+        self._engine, self._fitted = engine, engine.fitted
+        self.kept, self.events = [str(name)], self._fitted.events
+
+    def __getattr__(self, attribute: str) -> Any:
+        if attribute.startswith("_"):
+            raise AttributeError(attribute)
+        return getattr(self._fitted, attribute)
+
+    def __repr__(self) -> str:
+        return f"<picked {self.name}>"
+
+    def predict(self, new_rows: Any) -> Any:
+        return self._fitted.predict(new_rows)
+
+    def predict_sample(self, sample: Sample, log: FitLog) -> Floats:
+        own = self._engine.sample.target
+        predictions = self._fitted.predict_sample(
+            replace(sample.x[self._position], target=own), log
+        )
+        return sample.target.predictions(own.scores(predictions), own.labels(predictions))
+
+    def as_engine(self) -> Engine:
+        return self._fitted.as_engine() or self._engine

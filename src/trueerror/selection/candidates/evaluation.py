@@ -1,0 +1,100 @@
+"""Scores several models on the same splits."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from math import isclose
+
+import numpy as np
+
+from trueerror.data.sample import Sample
+from trueerror.display.progress import track
+from trueerror.errors import Error, InputError
+from trueerror.methods.defaults import shared_method
+from trueerror.methods.method import Method, MethodResult, Pointwise
+from trueerror.methods.validation import Training, Validation, own_spread
+from trueerror.metrics.metric import Metric
+from trueerror.models.base import Engine
+from trueerror.models.linear.engine import problem_of
+
+
+@dataclass(frozen=True, eq=False)
+class PairedEvaluation:
+    sample: Sample
+    engines: Mapping[str, Engine]
+    metric: Metric
+    method: Method | None = None
+
+    @cached_property
+    def outcomes(self) -> dict[str, MethodResult]:
+        method = self.method or shared_method(list(self.engines.values()), self.metric)
+        if not isinstance(method, Validation) or isinstance(method, Training):
+            raise InputError(
+                "Models are compared by their losses on the same unseen rows: use "
+                "CrossValidation, LeaveOneOut, Holdout or Forward."
+            )
+        plans, outcomes = method.plans(self.sample), {}
+        named = track(
+            self.engines.items(), len(self.engines), "Comparing", self.sample.settings.progress
+        )
+        for name, engine in named:
+            try:
+                outcomes[name] = method.run_plans(engine, [self.metric], plans)
+            except Error as error:
+                raise type(error)(f"{name}: {error}") from error
+        return outcomes
+
+    @cached_property
+    def pointwise(self) -> dict[str, Pointwise]:
+        found = {
+            name: outcome.finding(self.metric).pointwise for name, outcome in self.outcomes.items()
+        }
+        if None in found.values():
+            raise InputError(
+                f"The {self.metric.label} has no better and worse, so it cannot rank models."
+            )
+        return {name: each for name, each in found.items() if each is not None}
+
+    @cached_property
+    def training(self) -> dict[str, float]:
+        runs = {
+            name: Training().run(engine, [self.metric]) for name, engine in self.engines.items()
+        }
+        return {name: outcome.finding(self.metric).value for name, outcome in runs.items()}
+
+    @cached_property
+    def best(self) -> str:
+        """The first of those that only rounding tells apart."""
+        least = min(self.pointwise, key=lambda name: self.pointwise[name].loss)
+        return next(name for name in self.pointwise if self.is_level(name, least))
+
+    def is_level(self, first: str, second: str) -> bool:
+        """Whether only rounding parts their losses. Those of exact fits are nothing else."""
+        if isclose(self.pointwise[first].loss, self.pointwise[second].loss, rel_tol=1e-10):
+            return True
+        return self._is_exact(first) and self._is_exact(second)
+
+    def _is_exact(self, name: str) -> bool:
+        if self.sample.target.output != "number":
+            return False
+        y, held_out = self.sample.y, self.outcomes[name].held_out[0]
+        errors = y[held_out.plan.rows] - self.engines[name].sample.target.scores(
+            held_out.predictions
+        )
+        return bool(np.abs(errors).max() <= 1e-10 * np.ptp(y))
+
+    @cached_property
+    def simplest(self) -> str:
+        """Of the models within one standard error of the best, the one with the fewest
+        coefficients or, if they cannot be counted, the one that fits its own rows least."""
+        best = self.pointwise[self.best]
+        limit = best.loss + own_spread(self.sample, best).variance ** 0.5
+        near = {
+            name: problem_of(self.engines[name])
+            for name, found in self.pointwise.items()
+            if found.loss <= limit or self.is_level(name, self.best)
+        }
+        sizes = {name: problem.degrees_of_freedom for name, problem in near.items() if problem}
+        if len(sizes) < len(near):
+            sizes = {name: -self.metric.sign * self.training[name] for name in near}
+        return min(sizes, key=lambda name: sizes[name])

@@ -1,0 +1,136 @@
+"""Several models on the same rows and the same scale, so that they can be compared."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from trueerror.data import limits
+from trueerror.data.arrays import Bools
+from trueerror.data.formulas.expression import Expression, column
+from trueerror.data.response import Target
+from trueerror.data.sample import Sample, Source, dropped
+from trueerror.errors import Caution, InputError, listing
+from trueerror.models.adapt import as_model
+from trueerror.models.base import Engine, Model
+from trueerror.models.linear.model import Linear
+from trueerror.selection.candidates.smearing import OnOriginalScale, split_like
+from trueerror.selection.terms.procedures import Selecting
+
+_OUTPUTS = ("number", "label", "score", "probability")  # each can stand for those before it
+
+
+def named_models(given: Any) -> dict[str, Model]:
+    if isinstance(given, str) or not isinstance(given, Mapping | Sequence):
+        raise InputError("The candidates must be a list of models, or a dict of them by name.")
+    if not 2 <= len(given) <= limits.CANDIDATES:
+        raise InputError(
+            f"There must be from 2 to {limits.CANDIDATES:,} candidates, not {len(given):,}."
+        )
+    if isinstance(given, Mapping):
+        return {name: as_model(model) for name, model in given.items()}
+    models = [as_model(model) for model in given]
+    names = [repr(model) for model in models]
+    numbered = [
+        f"{name} #{k}" if names.count(name) > 1 else name for k, name in enumerate(names, 1)
+    ]
+    return dict(zip(numbered, models, strict=True))
+
+
+class Choosing(Model):
+    """A procedure that picks one of its `models`."""
+
+    models: dict[str, Model]
+    selects = True
+
+
+def response_of(model: Model) -> Expression | None:
+    """The target that a formula names, through any procedure that wraps it."""
+    match model:
+        case Linear():
+            return model.formula.target
+        case Selecting():
+            return response_of(model.model)
+        case OnOriginalScale():
+            return column(model.response.columns[0])
+        case Choosing():
+            return next(filter(None, map(response_of, model.models.values())), None)
+    return None
+
+
+def on_one_scale(models: Mapping[str, Model]) -> dict[str, Model]:
+    responses = {name: response_of(model) for name, model in models.items()}
+    if len({response and response.key for response in responses.values()}) == 1:
+        return dict(models)
+    return {
+        name: models[name]
+        if response is None or response.tree is None
+        else OnOriginalScale(models[name], response)
+        for name, response in responses.items()
+    }
+
+
+def shared_rows(models: Mapping[str, Model], source: Source) -> Sample:
+    """The rows that all the models can use. Its `x` holds each model's own sample."""
+    own = _prepared(list(models.values()), source)
+    uses = np.bincount(np.concatenate([s.ids for s in own]), minlength=source.table.length)
+    common = uses == len(own)
+    if (count := common.sum()) < 2:
+        raise InputError("Too few rows are complete for all of the models.")
+    parts = [s if len(s) == count else s.take(np.flatnonzero(common[s.ids])) for s in own]
+    if any(not np.array_equal(part.y, parts[0].y) for part in parts):
+        raise InputError(
+            f"The models must predict one target, not {listing({p.target.name for p in parts})}."
+        )
+    target, cautions = _shared_target([part.target for part in parts]), _left_out(own, common)
+    return replace(parts[0], x=tuple(parts), target=target, cautions=cautions, offset=None)
+
+
+def _prepared(models: Sequence[Model], source: Source) -> list[Sample]:
+    """Each model's own rows. A model without a formula takes its target from one that has."""
+    responses = [response_of(model) for model in models]
+    if all(responses):
+        return [model.prepare(source) for model in models]
+    first = next(filter(None, responses), None)
+    if source.target is None and first is not None and len(first.columns) == 1:
+        source = replace(source, target=first.columns[0])
+    return [
+        model.prepare(replace(source, target=None) if response else source)
+        for model, response in zip(models, responses, strict=True)
+    ]
+
+
+def _left_out(own: Sequence[Sample], common: Bools) -> tuple[Caution, ...]:
+    if max(map(len, own)) == common.sum():
+        return own[0].cautions
+    names = dict.fromkeys(name for sample in own for c in sample.cautions for name in c.columns)
+    reason = "a gap that some model cannot use, so that all are scored alike"
+    return (dropped("missing_rows", ~common, reason, names),)
+
+
+def _shared_target(targets: Sequence[Target]) -> Target:
+    outputs = {target.output for target in targets}
+    if "number" in outputs and outputs & {"label", "score"}:
+        raise InputError(
+            "Some of the models predict numbers and others labels, so no metric suits all."
+        )
+    weakest = min(targets, key=lambda target: _OUTPUTS.index(target.output))
+    families = {target.family for target in targets}
+    labelled = weakest.output != "number" and any(target.labelled for target in targets)
+    return replace(
+        weakest, labelled=labelled, family=families.pop() if len(families) == 1 else "gaussian"
+    )
+
+
+def engines_of(models: Mapping[str, Model], sample: Sample) -> dict[str, Engine]:
+    """An engine for each model on its part of `sample`, split as the whole is."""
+    engines = {}
+    for (name, model), part in zip(models.items(), sample.x, strict=True):
+        # One family's deviance scores them all.
+        target = replace(part.target, family=sample.target.family)
+        try:
+            engines[name] = model.engine(replace(split_like(part, sample), target=target))
+        except InputError as error:
+            raise InputError(f"{name}: {error}") from error
+    return engines

@@ -1,0 +1,176 @@
+"""A model of a transformed target, such as log(y), as a model of y itself."""
+
+import ast
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from trueerror.data.arrays import Floats, blocks
+from trueerror.data.columns import as_column
+from trueerror.data.formulas.expression import Expression
+from trueerror.data.response import Target
+from trueerror.data.sample import Sample, Source
+from trueerror.errors import InputError
+from trueerror.models.base import FitLog, Fitted, Model
+
+_EXACT_PAIRS = 4_000_000
+_GRID = 400
+
+Function = Callable[[Floats], Floats]
+
+
+@dataclass(frozen=True)
+class Step:
+    """One invertible operation, with the size of its derivative."""
+
+    apply: Function
+    undo: Function
+    slope: Function
+
+
+def _affine(times: float, plus: float) -> Step:
+    return Step(
+        lambda u: times * u + plus,
+        lambda v: (v - plus) / times,
+        lambda u: np.full_like(u, abs(times)),
+    )
+
+
+def _power(k: float) -> Step:
+    def undo(v: Floats) -> Floats:
+        return v ** (1 / k) if (1 / k).is_integer() else np.sign(v) * np.abs(v) ** (1 / k)
+
+    return Step(lambda u: u**k, undo, lambda u: np.abs(k * u ** (k - 1)))
+
+
+_LOG = Step(np.log, np.exp, np.reciprocal)
+_CALLS = {
+    "I": [],
+    "log": [_LOG],
+    "log2": [_LOG, _affine(1 / np.log(2), 0)],
+    "log10": [_LOG, _affine(1 / np.log(10), 0)],
+    "log1p": [_affine(1, 1), _LOG],
+    "sqrt": [_power(0.5)],
+    "cbrt": [_power(1 / 3)],
+    "arcsinh": [Step(np.arcsinh, np.sinh, lambda u: (1 + u**2) ** -0.5)],
+}
+
+
+def _constant(node: ast.expr) -> float | None:
+    match node:
+        case ast.Constant(int() | float() as value):
+            return float(value)
+        case ast.UnaryOp(ast.USub(), inner) if (size := _constant(inner)) is not None:
+            return -size
+        case ast.BinOp(left, ast.Div(), right) if (top := _constant(left)) and (
+            bottom := _constant(right)
+        ):
+            return top / bottom
+    return None
+
+
+def _steps(node: ast.expr | None) -> list[Step]:
+    """The operations from the column outwards."""
+    match node:
+        case ast.Name():
+            return []
+        case ast.Call(ast.Name(name), [inner], []) if name in _CALLS:
+            return _steps(inner) + _CALLS[name]
+        case ast.UnaryOp(ast.USub(), inner):
+            return [*_steps(inner), _affine(-1, 0)]
+        case ast.BinOp(left, operator, right) if c := _constant(right):
+            last = {ast.Add: _affine(1, c), ast.Sub: _affine(1, -c), ast.Mult: _affine(c, 0),
+                    ast.Div: _affine(1 / c, 0), ast.Pow: _power(c)}  # fmt: skip
+            return [*_steps(left), last[type(operator)]]
+        case ast.BinOp(left, operator, right) if c := _constant(left):
+            after = {ast.Add: [_affine(1, c)], ast.Sub: [_affine(-1, c)], ast.Mult: [_affine(c, 0)],
+                     ast.Div: [_power(-1.0), _affine(c, 0)]}  # fmt: skip
+            return _steps(right) + after[type(operator)]
+    raise KeyError(node)
+
+
+class OnOriginalScale(Model):
+    """Predicts by Duan's smearing: the mean, over the training residuals, of the inverse
+    transform."""
+
+    def __init__(self, model: Model, response: Expression) -> None:
+        self.model, self.response, self.selects = model, response, model.selects
+        try:
+            self._steps = _steps(response.tree)
+        except KeyError:
+            raise self._refusal() from None
+
+    def __repr__(self) -> str:
+        return repr(self.model)
+
+    def _refusal(self) -> InputError:
+        return InputError(
+            f"The models' targets differ, and {self.response.label} cannot be turned back into its "
+            "column. Give them all the same target."
+        )
+
+    def prepare(self, source: Source) -> Sample:
+        inner, name = self.model.prepare(source), self.response.columns[0]
+        y = np.asarray(as_column(source.table.column(name)))[inner.ids]
+        with np.errstate(all="ignore"):
+            if inner.target.family != "gaussian" or not np.allclose(
+                self.undo(inner.y), y, 1e-8, 1e-8 * np.ptp(y)
+            ):
+                raise self._refusal()
+        return replace(inner, x=(inner,), y=y, target=Target(name), offset=None)
+
+    def undo(self, values: Floats) -> Floats:
+        for step in reversed(self._steps):
+            values = step.undo(values)
+        return values
+
+    def log_jacobian(self, y: Floats) -> float:
+        """What turns the likelihood of the transformed target into that of y."""
+        total = 0.0
+        with np.errstate(divide="ignore"):
+            for step in self._steps:
+                total, y = total + float(np.log(step.slope(y)).sum()), step.apply(y)
+        return total
+
+    def fit(self, sample: Sample) -> Fitted:
+        inner = split_like(sample.x[0], sample)
+        return _Smeared(self, self.model.fit(inner), inner)
+
+
+def split_like(part: Sample, whole: Sample) -> Sample:
+    """A wrapped model's rows, with the groups, times and settings that its wrapper's now have."""
+    source = part.source
+    if source.settings is not whole.settings:
+        source = replace(source, settings=whole.settings)
+    return replace(part, groups=whole.groups, times=whole.times, source=source)
+
+
+class _Smeared(Fitted):
+    def __init__(self, model: OnOriginalScale, fitted: Fitted, inner: Sample) -> None:
+        self._model, self._fitted = model, fitted
+        self._residuals = inner.y - fitted.predict_sample(inner, FitLog())
+        self._shares, self.kept = inner.weights / inner.weights.sum(), fitted.kept
+
+    def predict(self, new_rows: Any) -> Floats:
+        return self._smeared(self._fitted.predict(new_rows))
+
+    def predict_sample(self, sample: Sample, log: FitLog) -> Floats:
+        return self._smeared(self._fitted.predict_sample(sample.x[0], log))
+
+    def _smeared(self, centres: Floats) -> Floats:
+        if len(centres) > _GRID and len(centres) * len(self._residuals) > _EXACT_PAIRS:
+            from scipy.interpolate import CubicSpline
+
+            # The mean is a smooth function of the prediction, so a grid of them is enough.
+            grid = np.unique(np.nanquantile(centres, np.linspace(0, 1, _GRID // 2)))
+            grid = np.union1d(
+                grid, np.linspace(grid[0], grid[-1] + 1e-9, _GRID // 2)[1:] * (1 + 1e-9)
+            )
+            return CubicSpline(grid, self._smeared(grid))(centres)
+        with np.errstate(all="ignore"):
+            parts = blocks(len(centres), len(self._residuals))
+            return np.concatenate(
+                [self._model.undo(centres[p, None] + self._residuals) @ self._shares for p in parts]
+            )

@@ -1,0 +1,151 @@
+"""Runs a search over terms on all the training sets of a plan at once."""
+
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from trueerror.data.arrays import Bools, Floats, Ints, blocks
+from trueerror.data.sample import Sample
+from trueerror.execution.threads import each_of
+from trueerror.linalg.basis import Basis
+from trueerror.linalg.conditioning import LEAST_SPREAD
+from trueerror.linalg.newton import Likelihood
+from trueerror.models.base import Engine, FitLog, Model
+from trueerror.models.linear.engine import CoefficientEngine
+from trueerror.models.linear.fit import Problem
+from trueerror.models.linear.grams import Grams
+from trueerror.selection.terms.glm_submodels import GlmSubmodels
+from trueerror.selection.terms.searches import Search
+from trueerror.selection.terms.submodels import Layout, Submodels
+from trueerror.selection.terms.sweeps import Swept
+from trueerror.splits.plans import Plan, Resamples
+
+# The share of its sum of squares that a column must keep when the others are swept out: enough
+# to rank submodels, or else enough to predict from the swept coefficients too.
+_TO_CHOOSE = 1e-8
+_TO_PREDICT = 1e-5
+
+
+def floors_of(basis: Basis, share: float) -> Floats:
+    return share * np.maximum(basis.gram.diagonal()[:-1], (LEAST_SPREAD * basis.magnitudes) ** 2)
+
+
+def _swept(layout: Layout, grams: Floats, floors: Floats, rows: Floats, distinct: Floats) -> Swept:
+    return Swept(
+        layout, grams[:, :-1, :-1], grams[:, :-1, -1], grams[:, -1, -1], floors, rows, distinct
+    )
+
+
+def _anchor(problem: Problem, full: bool) -> Floats | None:
+    """The coefficients of the model that a search starts from, unless it meets separation."""
+    sample = problem.sample
+    start = problem if full else Problem(problem.objective, replace(sample, x=sample.x.keeping([])))
+    coefficients, separated = start.solution
+    if separated or start.basis.redundant:
+        return None
+    coefficients = coefficients if start.basis.back is None else start.basis.back @ coefficients
+    return np.pad(coefficients, (0, problem.centred.width - len(coefficients)))
+
+
+def submodels_of(problem: Problem, layout: Layout, full: bool) -> Submodels | None:
+    """The submodels of one sample by algebra, if there is hope of it."""
+    sample, centred = problem.sample, problem.centred
+    rows, distinct = np.array([[len(sample)], [sample.distinct]], dtype=float)
+    if problem.objective.is_least_squares:
+        return _swept(layout, centred.gram[None], floors_of(centred, _TO_CHOOSE), rows, distinct)
+    if (anchor := _anchor(problem, full)) is None:
+        return None
+    counts = np.ones((1, len(sample)))
+    likelihood = problem.likelihood_in(centred)
+    models = GlmSubmodels(layout, problem.objective.family, likelihood, counts, anchor, _TO_CHOOSE)
+    models.distinct = distinct
+    return models
+
+
+def many_targets(problem: Problem, layout: Layout, orders: Ints) -> Swept:
+    """The submodels of one unweighted design, with its target in each of these orders."""
+    basis, targets = problem.centred, np.empty(orders.shape)
+    y = basis.y - basis.centre
+    each_of(
+        lambda some: y.take(orders[some], out=targets[some], mode="clip"), blocks(*orders.shape)
+    )
+    sides = basis.sums(targets)
+    rows, totals = np.full(len(targets), float(basis.length)), np.vecdot(targets, targets)
+    return Swept(
+        layout,
+        basis.gram[None, :-1, :-1],
+        sides,
+        totals,
+        floors_of(basis, _TO_CHOOSE),
+        rows,
+        rows,
+    )
+
+
+def selection_engine(model: Model, search: Search, problem: Problem) -> Engine:
+    usable = problem.objective.is_least_squares or _anchor(problem, search.starts_full) is not None
+    if usable and problem.design.is_fixed:
+        return SelectionEngine(model, problem.sample, problem, search)
+    return Engine(model, problem.sample)
+
+
+class SelectionEngine(CoefficientEngine):
+    is_own = False
+
+    def __init__(self, model: Model, sample: Sample, problem: Problem, search: Search) -> None:
+        super().__init__(model, sample, problem)
+        self.search, self.layout = search, Layout(problem.design)
+        self._grams = Grams(problem.centred)
+        self._summary: tuple[Plan, Bools, Floats] | None = None
+
+    @property
+    def basis(self) -> Basis:
+        return self.problem.centred
+
+    @cached_property
+    def training(self) -> Floats:
+        return self.fitted.predict_sample(self.sample, FitLog())
+
+    @cached_property
+    def _glm(self) -> tuple[Likelihood, Floats]:
+        anchor = _anchor(self.problem, self.search.starts_full)
+        assert anchor is not None
+        return self.problem.likelihood_in(self.basis), anchor
+
+    def cells(self, plan: Plan) -> int:
+        candidates = 1 if self.problem.objective.is_least_squares else len(self.layout.widths) + 1
+        return (super().cells(plan) + plan.length * (candidates > 1)) * max(candidates // 2, 1)
+
+    def coefficients(self, plan: Plan, splits: Ints, log: FitLog) -> tuple[Floats, Bools]:
+        models = self._submodels(plan, splits)
+        models.sound &= ~self._of_whole(plan)[0][splits]
+        if self.search.starts_full:
+            models.sound &= models.distinct > self.basis.width
+        chosen = self.search.run(models)
+        kept = chosen.included[models.sound].sum(axis=0).tolist()
+        log.kept.update(
+            {label: count for label, count in zip(self.layout.labels, kept, strict=True) if count}
+        )
+        return np.where(models.sound[:, None], chosen.coefficients, 0), models.sound
+
+    def _of_whole(self, plan: Plan) -> tuple[Bools, Floats]:
+        """Which splits lack a level, and their sizes. Every batch of a plan needs them."""
+        if self._summary is None or self._summary[0] is not plan:
+            self._summary = plan, self.lacks_level(plan), plan.training_sums(np.ones(plan.length))
+        return self._summary[1:]
+
+    def _submodels(self, plan: Plan, splits: Ints) -> Submodels:
+        objective = self.problem.objective
+        if not objective.is_least_squares:
+            likelihood, anchor = self._glm
+            return GlmSubmodels(
+                self.layout, objective.family, likelihood, plan.counts(splits), anchor, _TO_PREDICT
+            )
+        grams = self._grams.training(plan, splits)
+        if isinstance(plan, Resamples):
+            counts = plan.counts(splits)
+            rows, distinct = counts.sum(axis=1), np.count_nonzero(counts, axis=1)
+        else:
+            rows = distinct = self._of_whole(plan)[1][splits]
+        return _swept(self.layout, grams, floors_of(self.basis, _TO_PREDICT), rows, distinct)

@@ -1,0 +1,120 @@
+"""Procedures that choose a linear model's terms. Each is a model, so each fit chooses anew."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from trueerror.data.sample import Sample, Source
+from trueerror.data.settings import require_choice, require_share
+from trueerror.errors import InputError
+from trueerror.models.adapt import as_model
+from trueerror.models.base import Engine, Model
+from trueerror.models.linear.fit import LinearFit, Problem
+from trueerror.models.linear.model import Linear, require_more_rows
+from trueerror.models.template import Template
+from trueerror.selection.terms.engines import selection_engine, submodels_of
+from trueerror.selection.terms.refitted_submodels import RefittedSubmodels
+from trueerror.selection.terms.searches import (
+    CRITERIA,
+    FOR_LEAST_SQUARES,
+    BestSubset,
+    Screen,
+    Search,
+    Stepwise,
+)
+from trueerror.selection.terms.submodels import Layout
+
+MOST_SUBSET_TERMS = 30
+MOST_GLM_SUBSET_TERMS = 20
+
+
+def screen(model: Any, alpha: float = 0.25) -> Model:
+    """Keeps the terms that are significant at `alpha` in the full model, then refits."""
+    require_share("alpha", alpha)
+    return _selecting(model, Screen(alpha))
+
+
+def stepwise(model: Any, direction: str = "backward", criterion: str = "aic") -> Model:
+    """Drops or adds one whole term at a time while the criterion improves.
+
+    "forward" starts from the intercept; "backward" and "both" start from the full model.
+    """
+    require_choice("direction", direction, ("backward", "forward", "both"))
+    require_choice("criterion", criterion, CRITERIA)
+    return _selecting(model, Stepwise(direction, criterion))
+
+
+def best_subset(model: Any, criterion: str = "bic") -> Model:
+    """The subset of terms with the best criterion, by an exact search."""
+    require_choice("criterion", criterion, CRITERIA)
+    return _selecting(model, BestSubset(criterion))
+
+
+def _selecting(given: Any, search: Search) -> Model:
+    model = as_model(given)
+    if isinstance(model, Template):
+        return model.within(lambda filled: _selecting(filled, search))
+    if not isinstance(model, Linear) or model.objective.ridge:
+        raise InputError(
+            "Terms can be chosen only for a formula or te.linear(...) without ridge. "
+            "To choose among other models, use best_of."
+        )
+    criterion = getattr(search, "criterion", None)
+    if criterion in FOR_LEAST_SQUARES and not model.objective.is_least_squares:
+        raise InputError(f"The criterion {criterion!r} is for least squares. Use aic, aicc or bic.")
+    if criterion == "cp" and not search.starts_full:
+        raise InputError("Cp needs the full model's variance. Use it backward, or use aic.")
+    return Selecting(model, search)
+
+
+@dataclass(frozen=True, repr=False)
+class Selecting(Model):
+    model: Linear
+    search: Search
+    selects = True
+
+    def __repr__(self) -> str:
+        return f"{self.model!r}, with {self.search}"
+
+    def prepare(self, source: Source) -> Sample:
+        sample = self.model.prepare(source)
+        if not sample.x.intercept:
+            raise InputError("Choosing terms needs a formula with an intercept.")
+        most = MOST_SUBSET_TERMS if self.model.objective.is_least_squares else MOST_GLM_SUBSET_TERMS
+        if isinstance(self.search, BestSubset) and len(sample.x.terms) > most:
+            raise InputError(
+                f"An exact search of {len(sample.x.terms):,} terms is past the limit of {most}. "
+                "Use stepwise."
+            )
+        return sample
+
+    def fit(self, sample: Sample) -> "ChosenFit":
+        problem = Problem(self.model.objective, sample)
+        layout = Layout(problem.design)
+        if self.search.starts_full:
+            require_more_rows(problem)
+            rows = sample.distinct
+            if rows <= problem.centred.width and rows <= problem.basis.width:
+                raise InputError(f"Too few rows: {rows:,} distinct ones for the full model.")
+        models = submodels_of(problem, layout, self.search.starts_full)
+        chosen = None if models is None else self.search.run(models)
+        if chosen is None or models is None or not models.sound[0]:
+            chosen = self.search.run(RefittedSubmodels(layout, problem))
+        kept = replace(sample, x=sample.x.keeping(np.flatnonzero(chosen.included[0])))
+        return ChosenFit(self.model, Problem(self.model.objective, kept))
+
+    def engine(self, sample: Sample) -> Engine:
+        problem = Problem(self.model.objective, sample)
+        if self.search.starts_full:
+            require_more_rows(problem)
+        return selection_engine(self, self.search, problem)
+
+
+class ChosenFit(LinearFit):
+    def __init__(self, model: Linear, problem: Problem) -> None:
+        super().__init__(problem)
+        self._model, self.kept = model, self.terms
+
+    def as_engine(self) -> Engine:
+        return self._model.engine(self.problem.sample)

@@ -1,0 +1,84 @@
+"""Submodels of one training set by a plain fit each, for redundant columns or separation."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from trueerror.data.arrays import Bools, Floats, Ints
+from trueerror.data.columns import Columns
+from trueerror.data.formulas.expression import column
+from trueerror.data.formulas.predictors import Predictors
+from trueerror.data.matrix import Matrix
+from trueerror.models.linear.fit import Problem
+from trueerror.selection.terms.submodels import Fits, Layout, Submodels, flipped
+
+
+class RefittedSubmodels(Submodels):
+    def __init__(self, layout: Layout, problem: Problem) -> None:
+        sample = problem.sample
+        sizes = np.array([[len(sample)], [sample.distinct], [sample.weights.sum()]])
+        super().__init__(layout, problem.objective.family, *sizes)
+        self._problem, self._matrix = problem, problem.design.matrix[:]
+        self._exact = 1e-24 * float(sample.weights @ sample.y**2)
+
+    def _fits(self, included: Bools) -> Fits:
+        found = np.array(
+            [self._fit(columns[1:]) for columns in self.layout.columns(included)]
+        ).reshape(-1, 2)
+        nothing = np.empty((len(found), 0))
+        return Fits(
+            np.zeros(len(found), np.intp),
+            included,
+            found[:, 0],
+            found[:, 1].astype(np.intp),
+            nothing,
+            nothing,
+        )
+
+    def _fit(self, kept: Bools) -> tuple[float, int]:
+        sample, objective = self._problem.sample, self._problem.objective
+        names = [str(position) for position in np.flatnonzero(kept)]
+        columns = Columns(names, Matrix([self._matrix[:, kept]], len(sample)), {})
+        x = Predictors(columns, True, tuple((column(name),) for name in names), ())
+        problem = Problem(objective, replace(sample, x=x))
+        deviance = self.family.deviance(sample.y, objective.link.mean(problem.eta), sample.weights)
+        return max(deviance, self._exact), problem.basis.width
+
+    def start(self, included: bool) -> Fits:
+        terms = np.full((1, len(self.layout.widths)), included)
+        if included:  # as in a plain fit, a term that only repeats earlier ones is left out
+            useful = np.ones(self._problem.centred.width, dtype=bool)
+            useful[self._problem.basis.redundant] = False
+            spans = zip(self.layout.starts, self.layout.widths, strict=True)
+            terms[0] = [useful[start : start + width].any() for start, width in spans]
+            terms |= self.layout.needed(terms)
+        return self._fits(terms)
+
+    def toggled(self, fits: Fits, which: Ints, terms: Ints) -> Fits:
+        return self._fits(flipped(fits, which, terms))
+
+    def keeping(self, included: Bools) -> Fits:
+        return self._fits(included)
+
+    def bounds(self, fits: Fits) -> tuple[Floats, Floats]:
+        return np.where(fits.included, fits.deviance[:, None], self._exact), np.full(
+            fits.included.shape, np.inf
+        )
+
+    def toggled_rank(self, fits: Fits) -> tuple[Ints, Ints]:
+        changed = super().toggled_rank(fits)[0]
+        return np.minimum(changed, fits.rank[:, None]), np.maximum(changed, fits.rank[:, None])
+
+    def tests(self) -> tuple[Floats, Floats]:
+        """By deviance, because Wald's tests fail under separation."""
+        full, terms = self.full, np.arange(len(self.layout.widths))
+        without = self.toggled(full, np.zeros_like(terms), terms)
+        columns = np.maximum(full.rank - without.rank, 0) * full.included[0]
+        dispersion = (
+            full.deviance / np.maximum(self.rows - full.rank, 1)
+            if self.family.has_dispersion
+            else 1
+        )
+        return ((without.deviance - full.deviance) / np.maximum(columns, 1) / dispersion)[
+            None
+        ], columns[None]
