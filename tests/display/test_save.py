@@ -3,9 +3,13 @@ import json
 import os
 
 import numpy as np
+import pandas as pd
 import pytest
+from typer.testing import CliRunner
 
+import trueerror as te
 from tests.display.pages import PAGE, TABLE
+from trueerror.cli.app import app
 from trueerror.display.save import check_destination, save, write_atomically
 from trueerror.errors import InputError
 
@@ -27,6 +31,44 @@ def test_the_suffix_picks_the_format(tmp_path, name, start):
     assert os.listdir(tmp_path) == [name]
 
 
+@pytest.mark.parametrize("suffix", ["html", "md", "json", "csv", "png", "svg", "pdf"])
+def test_only_an_unchanged_result_is_replaced(tmp_path, suffix):
+    path = tmp_path / f"r.{suffix}"
+    path.touch()  # as mktemp leaves it
+    save(path, PAGE, TABLE, {})
+    check_destination(path)
+    path.write_bytes(edited := path.read_bytes() + b"my notes")
+    with pytest.raises(InputError, match=r"overwrite=True \(--overwrite\)"):
+        save(path, PAGE, TABLE, {})
+    assert path.read_bytes() == edited
+
+
+def test_data_that_pandas_read_are_not_replaced_unless_told(tmp_path):
+    path, rng = tmp_path / "data.csv", np.random.default_rng(0)
+    pd.DataFrame(rng.normal(size=(30, 2)), columns=["y", "p"]).to_csv(path, index=False)
+    data = pd.read_csv(path)
+    scored, assessed = te.score(data.y, data.p), te.assess("y ~ p", data)
+    with pytest.raises(InputError, match="overwrite"):
+        scored.save(path)
+    pd.testing.assert_frame_equal(pd.read_csv(path), data)
+    scored.save(path, overwrite=True)
+    assessed.save(path)
+    assert pd.read_csv(path).value.tolist() == pytest.approx(assessed.table().value.tolist())
+
+
+def test_the_command_refuses_before_it_reads_anything(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (notes := tmp_path / "notes.md").write_text("precious")
+    words = ["assess", "homes.csv", "price ~ area", "--report", "notes.md"]
+    refused = CliRunner().invoke(app, words)
+    assert (refused.exit_code, notes.read_text()) == (2, "precious")
+    assert "--overwrite" in refused.output
+    te.example("homes").to_csv("homes.csv", index=False)
+    assert CliRunner().invoke(app, [*words, "--overwrite"]).exit_code == 0
+    assert CliRunner().invoke(app, words).exit_code == 0
+    assert "area" in notes.read_text()
+
+
 def test_json_is_strict(tmp_path):
     save(tmp_path / "r.json", PAGE, TABLE, {"a": np.array([0.1, np.nan]), "b": -np.inf, "c": "NaN"})
     assert json.loads((tmp_path / "r.json").read_text()) == {
@@ -45,7 +87,7 @@ def test_an_input_is_never_replaced(tmp_path, monkeypatch, spelling):
     os.symlink(source, "soft.csv")
     os.link(source, "hard.csv")
     with pytest.raises(InputError, match="input file"):
-        save(spelling, PAGE, TABLE, {}, sources=["-", source])
+        save(spelling, PAGE, TABLE, {}, sources=["-", source], overwrite=True)
     assert source.read_text() == "precious"
 
 

@@ -124,19 +124,21 @@ class Output:
     report: Annotated[Path | None, option("Output", "Save as .html, .md, .json, .csv or .png.")] = (
         None
     )
+    overwrite: Annotated[
+        bool, option("Output", "Replace a file that trueerror did not write.", "--overwrite")
+    ] = False
 
     def check(self, *sources: str) -> None:
         """Refuses a bad destination before the work, not after."""
         from trueerror.display.save import check_destination
 
         if self.report is not None:
-            check_destination(
-                self.report, ["/dev/stdin" if name == "-" else name for name in sources]
-            )
+            inputs = ["/dev/stdin" if name == "-" else name for name in sources]
+            check_destination(self.report, inputs, self.overwrite)
 
     def show(self, result: "Result") -> None:
         from trueerror.display import json
 
         print(json.render(result.to_dict()).rstrip() if self.json else result)
         if self.report is not None:
-            result.save(self.report)
+            result.save(self.report, self.overwrite)

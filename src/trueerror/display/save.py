@@ -1,11 +1,13 @@
-"""Saving a result: the whole file or none of it, and never over its input."""
+"""Saving a result: the whole file or none of it, and never over a user's own file."""
 
 import os
 import secrets
 import shutil
 import tempfile
+import time
+import zlib
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from trueerror.display import csv, json, markdown
@@ -15,6 +17,8 @@ from trueerror.errors import InputError, listing
 AnyPath = str | os.PathLike[str]
 
 _SUFFIXES = (".html", ".md", ".json", ".csv", ".png", ".svg", ".pdf")
+_SECOND = 10**9
+_LARGEST_RESULT = 2**30
 
 
 def save(
@@ -23,13 +27,20 @@ def save(
     table: Table,
     record: Mapping[str, object],
     sources: Iterable[AnyPath] = (),
+    overwrite: bool = False,
 ) -> None:
     """Write the page, its charts, the table or the record, as the suffix of `path` says."""
-    check_destination(path, sources)
-    write_atomically(path, _contents(Path(path).suffix.lower(), page, table, record))
+    check_destination(path, sources, overwrite)
+    data = _contents(Path(path).suffix.lower(), page, table, record)
+    write_atomically(path, data)
+    now = time.time_ns()
+    with suppress(OSError):  # without its stamp the file is only safer
+        os.utime(_resolve(path), ns=(now, now - (now - _stamp(data)) % _SECOND))
 
 
-def check_destination(path: AnyPath, sources: Iterable[AnyPath] = ()) -> None:
+def check_destination(
+    path: AnyPath, sources: Iterable[AnyPath] = (), overwrite: bool = False
+) -> None:
     """Raise now what `save` would raise about `path` after the work is done."""
     with _explaining_failure(path):
         target = _resolve(path)
@@ -44,7 +55,28 @@ def check_destination(path: AnyPath, sources: Iterable[AnyPath] = ()) -> None:
             raise _refusal(path, "it is a folder or a device, not a file")
         if target.exists() and not os.access(target, os.W_OK):
             raise _refusal(path, "the file is read-only")
+        if target.exists() and not overwrite and not _is_replaceable(target):
+            raise _refusal(
+                path,
+                "the file exists, and is not a result as trueerror left it. Choose another name, "
+                "or replace it with overwrite=True (--overwrite)",
+            )
         tempfile.TemporaryFile(dir=target.parent).close()
+
+
+def _stamp(data: bytes) -> int:
+    """A checksum, as the fraction of a second in a result's time of modification.
+
+    A plain CSV has no room for a mark inside it, and a mark would outlive a user's edits.
+    """
+    return 1000 * (1 + zlib.crc32(data) % 999_999)  # whole microseconds, which NTFS keeps too
+
+
+def _is_replaceable(file: Path) -> bool:
+    status = file.stat()
+    if status.st_size > _LARGEST_RESULT:
+        return False
+    return not status.st_size or status.st_mtime_ns % _SECOND == _stamp(file.read_bytes())
 
 
 def write_atomically(path: AnyPath, data: bytes) -> None:

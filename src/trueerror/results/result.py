@@ -75,10 +75,13 @@ class Result(Printable):
 
         return plots.figure(self.page().charts)
 
-    def save(self, path: AnyPath) -> None:
-        """Writes .html, .md, .json, .csv, .png, .svg or .pdf, whole or not at all."""
+    def save(self, path: AnyPath, overwrite: bool = False) -> None:
+        """Writes .html, .md, .json, .csv, .png, .svg or .pdf, whole or not at all.
+
+        Without `overwrite`, it replaces only a result that trueerror wrote and nobody has changed.
+        """
         sources = [self.provenance.source] if self.provenance.source else []
-        save(path, self.full_page(), self.records(), self.to_dict(), sources)
+        save(path, self.full_page(), self.records(), self.to_dict(), sources, overwrite)
 
     def full_page(self) -> Page:
         return replace(self.page(), provenance=self.provenance.lines())
