@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from difflib import get_close_matches
+from difflib import SequenceMatcher, get_close_matches
 
 _NAMES_SHOWN = 12
 
@@ -38,9 +38,17 @@ def listing(items: Iterable[object]) -> str:
 
 
 def unknown(kind: str, name: object, known: Iterable[object]) -> InputError:
-    """The error for a name that is not among `known`, with the nearest one suggested."""
+    """The error for a name that is not among `known`, with the right spelling if there is one."""
     names = [str(item) for item in known]
     folded = {item.casefold(): item for item in names}
-    near = get_close_matches(str(name).casefold(), folded, n=1)
+    typed = str(name).casefold()
+    near = [item for item in get_close_matches(typed, folded) if _misspells(typed, item)]
     hint = f"Did you mean {folded[near[0]]!r}?" if near else f"Choose from {listing(names)}."
     return InputError(f"There is no {kind} {str(name)!r}. {hint}")
+
+
+def _misspells(typed: str, name: str) -> bool:
+    """Whether one letter is wrong or out of place, or two in a long name."""
+    steps = SequenceMatcher(None, typed, name).get_opcodes()
+    edits = sum(max(b - a, d - c) for step, a, b, c, d in steps if step != "equal")
+    return edits <= (2 if len(name) >= 8 or sorted(typed) == sorted(name) else 1)
