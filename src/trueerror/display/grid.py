@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from trueerror.display.numbers import show
+from trueerror.display.numbers import show_together
 from trueerror.display.page import Table
 from trueerror.display.text import one_line
 
@@ -18,9 +18,10 @@ class Grid:
 
 def grid(table: Table) -> Grid:
     header = table.header or [""] * max(map(len, table.rows), default=0)
-    columns = zip(header, *table.rows, strict=True)
+    columns = list(zip(header, *table.rows, strict=True))
+    shown = [map(one_line, show_together(column[1:])) for column in columns]
     return Grid(
         header=[one_line(heading) for heading in header],
-        rows=[[one_line(show(cell)) for cell in row] for row in table.rows],
+        rows=[list(row) for row in zip(*shown, strict=True)],
         numeric=[any(not isinstance(cell, str | None) for cell in column) for column in columns],
     )

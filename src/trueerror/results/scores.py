@@ -89,7 +89,7 @@ class Scores(Report):
 
     def _differences(self) -> Table:
         rows: list[list[Cell]] = [
-            [heading(d.metric), f"{d.first} − {d.second}", d.value, d.interval, d.p_value]
+            [heading(d.metric), f"{d.first} − {d.second}", d.value, d.interval, show(d.p_value)]
             for d in self.differences
         ]
         header = ("Metric", "Predictions", "Difference", self.headline.interval_name, "p")
