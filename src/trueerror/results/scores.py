@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from trueerror.display.numbers import counted, span
+from trueerror.display.numbers import counted, show, span
 from trueerror.display.page import Cell, Page, Span, SpanChart, Table
 from trueerror.results.estimate import Estimate
 from trueerror.results.report import Report
