@@ -8,6 +8,7 @@ from scipy.linalg import lstsq
 
 import trueerror as te
 from tests.tables import cautions, loo, table, wide_table
+from trueerror.data.formulas.formula import parse_formula, term_label
 
 DATA = table()
 X, Z, G = DATA.x.to_numpy(), DATA.z.to_numpy(), DATA.g.to_numpy()
@@ -44,6 +45,11 @@ def least_squares(columns, train=slice(None)):
         ("factor(unit % 3)", [DATA.unit % 3 == 1, DATA.unit % 3 == 2]),
         ("g / x", [G == "b", G == "c", *(X * (level == G) for level in "abc")]),
         ("0 + g + h", [G == "b", G == "c", DATA.h == "v"]),
+        ("0 + I(x > 0)", [X > 0]),
+        ("I(x > 0):z", [Z * (X > 0), Z * (X <= 0)]),
+        ("z + I(x > 0):z", [Z, Z * (X > 0)]),
+        ("x %in% g", [X * (level == G) for level in "abc"]),
+        ("x:z + x:g", [X * Z, *(X * (level == G) for level in "abc")]),
         ("x * z - x", [Z, X * Z]),
         ("center(x):z", [(X - X.mean()) * Z]),
     ],
@@ -67,6 +73,34 @@ def test_the_dot_leaves_out_columns_with_a_role(written, terms):
     data = DATA[["x", "y", "w", "z", "unit", "far", "day"]]
     fitted = te.fit(f"y ~ {written}", data, weights="w", group="unit", time="day")
     assert fitted.terms == terms.split()
+
+
+@pytest.mark.parametrize(
+    ("written", "terms"),
+    [
+        ("x * (z + 0)", "x z x:z"),
+        ("(x - 1):z + 1", "1 x:z"),
+        ("x - (z + 1)", "x"),
+        ("x - 0", "1 x"),
+        ("-1 + x", "x"),
+        ("x %in% (a + b)", "1 x:a:b"),
+        ("(x + z) %in% a", "1 x:a z:a"),
+        ("a * b %in% c", "1 a b:c a:b:c"),
+        ("(a + b) / c", "1 a b a:b:c"),
+        ("a / b * c", "1 a c a:b a:c a:b:c"),
+        ("(a + b + c)^30 - b:a", "1 a b c a:c b:c a:b:c"),
+    ],
+)
+def test_operators_give_the_terms_that_r_gives(written, terms):
+    intercept, found = parse_formula(f"y ~ {written}").expand([])
+    assert [*(["1"] if intercept else []), *map(term_label, found)] == terms.split()
+
+
+def test_a_comparison_beside_an_intercept_keeps_one_column():
+    assert list(te.fit("y ~ I(x > 0)", DATA).coefficients)[1:] == ["I(x > 0)"]
+    means = DATA.y.groupby(X > 0).mean()
+    expected = {"I(x > 0)[False]": means[False], "I(x > 0)[True]": means[True]}
+    assert te.fit("y ~ 0 + I(x > 0)", DATA).coefficients == pytest.approx(expected)
 
 
 def test_the_dot_of_a_very_wide_table():
@@ -184,6 +218,8 @@ def test_a_curve_through_two_values_is_a_line(written):
         ("y ~ x ~ z", "one '~'"),
         ("y ~ (x + z", "brackets"),
         ("y ~ x +", "missing"),
+        ("y ~ 1 / x", "missing beside '/'"),
+        ("y ~ (x + 1)^2", "power of a variable"),
         ("y ~ x z", "backticks"),
         ("y ~ 2 * x", r"inside I\("),
         ("y ~ x + (1 | g)", "no meaning"),
@@ -221,7 +257,7 @@ def test_a_formula_that_cannot_be_honoured_is_refused(formula, message):
         "(" * 40 + "x" + ")" * 40,
         "I(" + "-" * 500 + "x)",
         " * ".join(f"I(x + {number})" for number in range(40)),
-        "(x + z + g + h)^30",
+        "(" + " + ".join(f"I(x + {number})" for number in range(40)) + ")^30",
         "poly(x, 1000000)",
         "bs(x, df=1000000)",
         "ns(x, 1000000)",

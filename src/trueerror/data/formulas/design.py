@@ -46,6 +46,8 @@ class Variable:
         elif values.ndim == 2:
             self.width = values.shape[1]
             self.spans_constant = self.width > 1 and np.allclose(values.sum(axis=1), 1, 1e-12, 0)
+        elif self.expression.is_logical:  # as in R, a column for false and one for true
+            self.width, self.spans_constant = 2, True
         return values
 
     def codes(self, values: Column) -> Ints:
@@ -56,7 +58,10 @@ class Variable:
 
     def encode(self, values: Column, reduced: bool, sparse: bool = False) -> Floats:
         if self.shares is None:
-            return np.asarray(values).reshape(-1, self.width)[:, int(reduced) :]
+            numbers = np.asarray(values)
+            if numbers.ndim == 1 and self.width == 2:
+                numbers = np.column_stack([1 - numbers, numbers])
+            return numbers.reshape(-1, self.width)[:, int(reduced) :]
         # An unseen level is the mixture of those seen, and so gets their average effect.
         codes, first = self.codes(values), int(reduced)
         if sparse:
@@ -75,6 +80,8 @@ class Variable:
                 f"{level:.15g}" if isinstance(level, float) else level for level in self.levels
             )
             return [f"{label}[{level}]" for level in shown][reduced:]
+        if self.expression.is_logical and self.width == 2:
+            return [label] if reduced else [f"{label}[False]", f"{label}[True]"]
         numbered = [f"{label}[{number + 1}]" for number in range(self.width)]
         return [label] if self.width == 1 else numbered[reduced:]
 

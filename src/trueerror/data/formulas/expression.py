@@ -72,6 +72,7 @@ class Expression:
         self.function = _called(tree)
         self.learns = bool(learned)
         self.is_affine = learned == [self.function] and self.function in AFFINE
+        self.is_logical = _is_logical(tree)
         self.key = (columns, "" if tree is None else ast.dump(tree))
 
     @property
@@ -160,6 +161,15 @@ def _categories(values: Any) -> Factor:
     if values.dtype.kind == "f" and not (np.abs(values) < 2**53).all():
         raise ValueError("a value is undefined, or too large to be kept exact unless it is text")
     return Factor.of(values)
+
+
+def _is_logical(node: ast.AST | None) -> bool:
+    match node:
+        case ast.Call(ast.Name("I"), [argument]):
+            return _is_logical(argument)
+        case ast.Compare() | ast.BoolOp() | ast.UnaryOp(ast.Not()):
+            return True
+    return False
 
 
 def _called(node: ast.AST | None) -> str | None:

@@ -1,21 +1,16 @@
-"""A formula's target, terms and offsets.
-
-formulaic expands the operators. It sees only aliases, never a user's names or expressions.
-"""
+"""A formula's target, terms and offsets."""
 
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import accumulate, groupby, pairwise, product
-from math import prod
-from typing import Any
+from itertools import accumulate, pairwise
 
 from trueerror.data import limits
-from trueerror.data.formulas.expression import TOKEN, Expression, column, parse_expression
+from trueerror.data.formulas.expression import TOKEN, Expression, parse_expression
+from trueerror.data.formulas.operators import Term as Term
+from trueerror.data.formulas.operators import expand
 from trueerror.errors import InputError
-
-Term = tuple[Expression, ...]
 
 _OPERATORS = ("+", "-", "*", "/", ":", "^", "**", "%in%", "(", ")", ".")
 _DEPTH = {"(": 1, "{": 1, "[": 1, ")": -1, "}": -1, "]": -1}
@@ -47,36 +42,10 @@ class Formula:
 
     def expand(self, dot: Sequence[str]) -> tuple[bool, tuple[Term, ...]]:
         """Whether there is an intercept, and the terms, lowest order first."""
-        if self.pattern == (".",):
-            return True, tuple((column(name),) for name in dot)
-        aliases: dict[Any, tuple[str, Sequence[Expression]]] = {}
-
-        def alias(*run: Expression) -> str:
-            return aliases.setdefault(run[0].key, (f"v{len(aliases)}", run))[0]
-
-        def spelled(part: str | Expression) -> str:
-            if part == ".":
-                return f"({' + '.join(alias(*run) for run in self._runs(dot)) or 1})"
-            return part if isinstance(part, str) else alias(part)
-
         try:
-            found = _expanded(" ".join(map(spelled, self.pattern)))
+            return expand(self.pattern, dot)
         except InputError as error:
             raise InputError(f"Cannot read the formula {self.text[:200]!r}: {error}") from error
-        runs = dict(aliases.values())
-        choices = [[runs[name] for name in term] for term in found if term != ("1",)]
-        count = sum(prod(map(len, term)) for term in choices)
-        limits.refuse_beyond(limits.TERMS, count, "The count of terms")
-        return ("1",) in found, tuple(term for each in choices for term in product(*each))
-
-    def _runs(self, dot: Sequence[str]) -> Iterator[list[Expression]]:
-        """The columns of `.`, in runs that can share an alias because the formula treats them all
-        alike. formulaic's work grows with the square of the number of aliases."""
-        alike = self.pattern.count(".") == 1 and not {"**", "/", "%in%"} & set(self.pattern)
-        named = set(self.columns)
-        for apart, names in groupby(dot, lambda name: not alike or name in named):
-            run = [column(name) for name in names]
-            yield from ([each] for each in run) if apart else [run]
 
 
 @lru_cache(maxsize=256)
@@ -138,44 +107,3 @@ def _pieces(text: str, tokens: list[re.Match[str]]) -> Iterator[tuple[str, str]]
         else:
             named = token.lastgroup in ("name", "quoted")
             yield "variable" if named else str(token.lastgroup), token.group()
-
-
-@lru_cache(maxsize=256)
-def _expanded(aliased: str) -> tuple[tuple[str, ...], ...]:
-    if re.fullmatch(r"v\d+( \+ v\d+)*", aliased):  # a plain sum spares the import
-        return ("1",), *((name,) for name in dict.fromkeys(aliased.split(" + ")))
-    import formulaic
-    from formulaic.errors import FormulaicError
-    from formulaic.parser import DefaultFormulaParser
-
-    try:
-        limits.refuse_beyond(
-            limits.TERMS, _most_terms(DefaultFormulaParser().get_ast(aliased)), "the count of terms"
-        )
-        terms: Any = formulaic.Formula(aliased)
-    except FormulaicError as error:
-        raise InputError(
-            "an operator or a term is missing. Put backticks round a name with spaces or symbols."
-        ) from error
-    found = tuple(tuple(factor.expr for factor in term.factors) for term in terms)
-    return tuple(tuple(name for name in term if name != "1") or ("1",) for term in found)
-
-
-def _most_terms(node: Any) -> float:
-    """A bound on the work of expanding, which doubles with each `*`."""
-    chain = []
-    while hasattr(node, "operator"):  # a long sum nests to the left, too deep for recursion
-        chain.append(node)
-        node = node.args[0]
-    count = 1.0
-    for link in reversed(chain):
-        symbol, other = link.operator.symbol, link.args[-1]
-        if symbol in ("**", "^"):
-            if count == 1 or not getattr(other, "token", "").isdigit():
-                raise InputError("put a power of a variable inside I(...).")
-            count = min(count, 1e9) ** min(int(other.token), 30)
-        elif len(link.args) == 2:
-            more = _most_terms(other)
-            count = {":": count * more, "*": count * more + count + more}.get(symbol, count + more)
-        count = min(count, 1e15)
-    return count
