@@ -1,7 +1,7 @@
 """Columns as numbers and factors, the two things that a formula can use."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -10,6 +10,7 @@ import pandas as pd
 
 from trueerror.data import limits
 from trueerror.data.arrays import Bools, Floats, Ints, blocks, renumber
+from trueerror.data.dates import dates_in, holds_dates
 from trueerror.data.matrix import Matrix
 from trueerror.data.table import Table
 from trueerror.errors import InputError
@@ -17,7 +18,8 @@ from trueerror.execution.threads import sum_of
 
 _NUMERIC_CONTENTS = ("integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty")
 _ROWS_A_SUM = 30_000
-_DATE_CONTENTS = ("datetime64", "datetime", "date")
+_EPOCH = pd.Timestamp(0, tz="UTC").as_unit("s")  # nanoseconds would not reach the year 9999
+_NEARLY_ALL = 0.9
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +41,11 @@ class Factor:
     def __getitem__(self, rows: Ints) -> "Factor":
         return Factor(self.codes[rows], self.levels, self.declared)
 
+    @property
+    def names_rows(self) -> bool:
+        """Whether nearly every row that has a level has one of its own."""
+        return len(self.levels) > max(_NEARLY_ALL * np.count_nonzero(self.codes >= 0), 2)
+
     def labels(self) -> Any:
         return np.array([*self.levels, None], dtype=object)[self.codes]
 
@@ -57,8 +64,8 @@ def as_column(values: Any) -> Column:
         raise InputError("A column holds complex numbers, which no model here can use.")
     if contents == "period":
         return as_column(series.dt.to_timestamp())
-    if kind == "M" or contents in _DATE_CONTENTS:
-        return as_column(pd.to_datetime(series, utc=True) - pd.Timestamp(0, tz="UTC"))
+    if holds_dates(series):
+        return as_column(pd.to_datetime(series, utc=True) - _EPOCH)
     if kind == "m":
         return as_column(series / pd.Timedelta(days=1))
     if kind in "fiub" or contents in _NUMERIC_CONTENTS:
@@ -121,11 +128,15 @@ def refuse_mistyped(name: str, factor: Factor) -> None:
 
 @dataclass(frozen=True, eq=False)
 class Columns:
-    """The columns that one formula reads. `names` label the columns of `numbers`."""
+    """The columns that one formula reads. `names` label the columns of `numbers`.
+
+    `date_orders` say how each column of date text was read, since a few new rows may not show it.
+    """
 
     names: list[str]
     numbers: Matrix
     factors: dict[str, Factor]
+    date_orders: dict[str, tuple[str, ...]] = field(default_factory=dict)
 
     @classmethod
     def read(cls, table: Table, names: Sequence[str]) -> Self:
@@ -140,7 +151,9 @@ class Columns:
         if table.numbers is not None:
             array = table.numbers[:, table.positions(names)]
             return cls(list(names), Matrix([array], table.length), {})
-        return cls.of({name: as_column(table.column(name)) for name in names}, table.length)
+        columns = cls.of({name: as_column(table.typed(name)) for name in names}, table.length)
+        orders = {name: dates.orders for name in names if (dates := table.date_text(name))}
+        return replace(columns, date_orders=orders)
 
     @classmethod
     def of(cls, columns: dict[str, Column], length: int) -> Self:
@@ -166,7 +179,7 @@ class Columns:
 
     def take(self, rows: Ints) -> "Columns":
         factors = {name: factor[rows] for name, factor in self.factors.items()}
-        return Columns(self.names, Matrix([self.numbers[rows]], len(rows)), factors)
+        return replace(self, numbers=Matrix([self.numbers[rows]], len(rows)), factors=factors)
 
     def typed_like(self, other: "Columns") -> "Columns":
         """Numbers may be categories in one table and plain in the other. Text must be text."""
@@ -178,12 +191,18 @@ class Columns:
         columns = dict(self._by_name)
         for name in changed:
             factor = self.factors.get(name) or other.factors[name]
-            if any(isinstance(level, str) for level in factor.levels):
-                raise InputError(
-                    f"Column {name!r} holds numbers in one table and text in the other."
-                )
             is_factor = name in self.factors
-            columns[name] = as_column(factor.labels()) if is_factor else Factor.of(self[name])
+            if not any(isinstance(level, str) for level in factor.levels):
+                columns[name] = as_column(factor.labels()) if is_factor else Factor.of(self[name])
+            elif name in other.date_orders and (
+                dates := dates_in(factor.labels(), other.date_orders[name])
+            ):
+                columns[name] = as_column(dates.values)
+            else:
+                kind = "dates" if name in self.date_orders | other.date_orders else "numbers"
+                raise InputError(
+                    f"Column {name!r} holds {kind} in one table and text in the other."
+                )
         return self.of(columns, len(self))
 
     def holding(self, values: Floats) -> list[str]:

@@ -4,12 +4,12 @@ import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from itertools import compress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from trueerror.data.dates import Dates, dates_in, holds_dates
 from trueerror.errors import InputError, unknown
 
 UNNAMED_INDEX = "__index_level_"  # how pandas stores row labels in Arrow and Parquet
@@ -35,6 +35,7 @@ class Table:
         else:
             self._labels = [f"x{position}" for position in range(self.data.shape[1])]
         self.names = [str(label) for label in self._labels]
+        self._written_dates: dict[str, Dates | None] = {}
         if not self.length:
             raise InputError("The data have no rows.")
 
@@ -69,14 +70,21 @@ class Table:
 
     @cached_property
     def dates(self) -> set[str]:
-        """The names of the columns whose type is a date."""
-        if isinstance(self.data, pd.DataFrame):
-            dated = [kind.kind == "M" for kind in self.data.dtypes.tolist()]
-        elif self.is_frame:
-            dated = [repr(kind).startswith("Date") for kind in self.data.schema.values()]
-        else:
+        """The names of the columns that hold dates, by their type or as text."""
+        if not self.is_frame or self.numbers is not None:
             return set()
-        return set(compress(self.names, dated))
+        names = (name for name in self.names if name not in self._repeated)
+        return {name for name in names if holds_dates(self.column(name)) or self.date_text(name)}
+
+    def date_text(self, name: str) -> Dates | None:
+        """The dates that a column spells, if it is text that does."""
+        if name not in self._written_dates:
+            self._written_dates[name] = dates_in(self.column(name))
+        return self._written_dates[name]
+
+    def typed(self, name: str) -> Any:
+        """The column, with dates for text that spells them."""
+        return dates.values if (dates := self.date_text(name)) else self.column(name)
 
     def __contains__(self, name: str) -> bool:
         return name in self._positions
@@ -95,9 +103,7 @@ class Table:
             values = self.data[:, [position]] if self.is_sparse else self.data[:, position]
             return values.toarray().ravel() if self.is_sparse else values
         series = self.data[self._labels[position]]
-        if isinstance(self.data, pd.DataFrame):
-            return series
-        return series.to_numpy() if series.dtype.is_float() else series.to_pandas()
+        return series if isinstance(self.data, pd.DataFrame) else _from_narwhals(series)
 
     def positions(self, names: Sequence[str]) -> list[int] | slice:
         """Of these columns. A leading run of them is a slice, which copies nothing."""
@@ -167,6 +173,20 @@ def as_vector(source: Any, role: str) -> Any:
         values = values[:, 0]
     if values.ndim != 1:
         raise InputError(f"The {role} must hold one value a row, not the shape {values.shape}.")
+    return values
+
+
+def _from_narwhals(series: Any) -> Any:
+    if series.dtype.is_float():
+        return series.to_numpy()
+    values = series.to_pandas()
+    if series.dtype.is_integer() and series.null_count() and values.abs().max() >= 2**53:
+        return pd.Series(
+            series.to_list(), dtype=object, name=values.name
+        )  # floats would merge some
+    if isinstance(values.dtype, pd.CategoricalDtype) and not values.dtype.ordered:
+        # polars and Arrow list such categories as they meet them.
+        return values.cat.reorder_categories(values.cat.categories.sort_values())
     return values
 
 

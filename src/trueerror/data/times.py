@@ -7,6 +7,7 @@ import pandas as pd
 
 from trueerror.data.arrays import Floats, Ints
 from trueerror.data.columns import Factor, as_column, codes_of, missing
+from trueerror.data.dates import dates_in
 from trueerror.errors import InputError
 
 _REMEDY = "Convert the column to dates, or read the file with te.read(path, time=...)."
@@ -20,7 +21,8 @@ def ranks_in_time(values: Any) -> Ints:
     if not isinstance(column, Factor):
         _refuse_compact(column)
         return codes_of(values if values.dtype.kind in "iu" else column)
-    # Text would sort by alphabet.
+    if written := dates_in(column.labels()):  # text would sort by alphabet
+        return codes_of(written.values)
     dates = pd.to_datetime(pd.Series(column.labels()), format="ISO8601", utc=True, errors="coerce")
     unread = dates.isna().to_numpy() & ~missing(column)
     if unread.any():

@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 from shlex import quote
 
+from trueerror.data.dates import DATE_ORDERS
 from trueerror.errors import InputError
-
-DATE_ORDERS = ("dmy", "mdy", "ymd")
 
 
 @dataclass(frozen=True)

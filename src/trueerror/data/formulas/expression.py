@@ -14,7 +14,8 @@ import numpy as np
 
 from trueerror.data import limits
 from trueerror.data.arrays import Floats
-from trueerror.data.columns import Column, Columns, Factor
+from trueerror.data.columns import Column, Columns, Factor, as_column
+from trueerror.data.dates import dates_in
 from trueerror.data.formulas.functions import AFFINE, LEARNED, PLAIN, SYNONYMS, State, truth
 from trueerror.errors import InputError, unknown
 
@@ -148,11 +149,24 @@ class Expression:
 def _compared(operator: ast.cmpop, left: Any, right: Any) -> Floats:
     """1 or 0, or NaN where a side is undefined. NumPy would call a number and a word unequal."""
     sides = np.asarray(left), np.asarray(right)
-    if len({side.size > 0 and isinstance(side.flat[0], str) for side in sides}) > 1:
-        raise ValueError("it compares text with a number")
+    if _is_text(sides[0]) != _is_text(sides[1]):
+        sides = _as_number(sides[0]), _as_number(sides[1])
     per_row = sides[:1] if isinstance(operator, ast.In | ast.NotIn) else sides
     undefined = reduce(np.logical_or, (side != side for side in per_row))
     return np.where(undefined, np.nan, _OPERATORS[type(operator)](*sides))
+
+
+def _is_text(side: Any) -> bool:
+    return side.size > 0 and isinstance(side.flat[0], str)
+
+
+def _as_number(side: Any) -> Any:
+    """Beside a column of dates, which is days, a date in quotes is days too."""
+    if not _is_text(side):
+        return side
+    if dates := dates_in(side.ravel()):
+        return np.reshape(np.asarray(as_column(dates.values)), side.shape)
+    raise ValueError("it compares text with a number")
 
 
 def _categories(values: Any) -> Factor:

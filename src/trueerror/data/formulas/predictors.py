@@ -1,15 +1,15 @@
 """A formula's right-hand side with the rows that it reads."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from trueerror.data.arrays import Floats, Ints
+from trueerror.data.arrays import Bools, Floats, Ints
 from trueerror.data.columns import Columns, Factor, require_finite
 from trueerror.data.formulas.expression import Expression
 from trueerror.data.formulas.formula import Term
-from trueerror.errors import InputError
+from trueerror.errors import Caution, InputError, listing
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +29,23 @@ class Predictors:
 def columns_of(terms: Sequence[Term], offsets: Sequence[Expression] = ()) -> list[str]:
     parts = (part for term in (*terms, offsets) for part in term)
     return list(dict.fromkeys(name for part in parts for name in part.columns))
+
+
+def idle_columns(
+    columns: Columns, gaps: Mapping[str, Bools], named: Collection[str]
+) -> list[Caution]:
+    """What `.` leaves out, unless the formula names it: a column that would cost every row, or
+    that would spend a coefficient on each."""
+    empty = [name for name, rows in gaps.items() if rows.all()]
+    labels = [name for name, factor in columns.factors.items() if factor.names_rows]
+    cautions = []
+    for code, found, reason in (
+        ("empty_columns", empty, "no value in any row"),
+        ("naming_columns", labels, "text that is different in nearly every row"),
+    ):
+        if names := tuple(name for name in found if name not in named):
+            cautions.append(Caution(code, f"Left out {listing(names)}, with {reason}.", "", names))
+    return cautions
 
 
 def total_offset(offsets: Sequence[Expression], columns: Columns, ids: Ints) -> Floats | None:

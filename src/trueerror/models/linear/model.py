@@ -11,7 +11,7 @@ from trueerror.data.arrays import Floats, Ints
 from trueerror.data.columns import Columns, Factor, as_column, missing, refuse_mistyped
 from trueerror.data.formulas.expression import Expression, column, parse_expression
 from trueerror.data.formulas.formula import Formula, Term, parse_formula
-from trueerror.data.formulas.predictors import Predictors, columns_of, total_offset
+from trueerror.data.formulas.predictors import Predictors, columns_of, idle_columns, total_offset
 from trueerror.data.response import Target, encode_classes, numeric_target, refuse_own_target
 from trueerror.data.sample import Sample, Source
 from trueerror.data.settings import require_choice
@@ -82,10 +82,11 @@ class Linear(Model):
     def prepare(self, source: Source) -> Sample:
         return self._prepare(source, [])
 
-    def _prepare(self, source: Source, empty: list[str]) -> Sample:
+    def _prepare(self, source: Source, idle: list[Caution]) -> Sample:
         response = self._response(source)
         told = () if response is None else response.columns
-        intercept, terms = self.formula.expand(source.predictors(*told, *empty))
+        left_out = (name for caution in idle for name in caution.columns)
+        intercept, terms = self.formula.expand(source.predictors(*told, *left_out))
         offsets = (*self.formula.offsets, *self.offsets)
         if told and set(told) <= set(columns_of(terms, offsets)):
             raise InputError(f"The target {listing(told)} is among its own predictors.")
@@ -97,8 +98,8 @@ class Linear(Model):
         _refuse_mistyped(columns, terms)
         gaps = columns.gaps()
         named = {*self.formula.columns, *columns_of((), offsets)}
-        if unwanted := [name for name, rows in gaps.items() if rows.all() and name not in named]:
-            return self._prepare(source, unwanted)  # or `.` would cost every row
+        if unwanted := idle_columns(columns, gaps, named):
+            return self._prepare(source, unwanted)
         if response is None or response.tree is None:
             name, values = replace(
                 source, target=told[0] if told else source.target
@@ -115,9 +116,7 @@ class Linear(Model):
         y, target = self._target(name, values, ids, source.settings.positive)
         if not told:
             refuse_own_target(columns.holding(y))
-        if empty:
-            message = f"Left out {listing(empty)}, with no value in any row."
-            cautions.append(Caution("empty_columns", message, columns=tuple(empty)))
+        cautions += idle
         sample = source.sample(
             Predictors(columns, intercept, terms, offsets), y, target, ids, cautions
         )
