@@ -26,7 +26,7 @@ def trial(world, number, rivals=True):
     engine = engine_at("standard")
     truths, metrics = (
         world.truths(engine.fitted, data),
-        metrics_for(engine.sample.target, list(world.metrics)),
+        metrics_for(engine.sample, list(world.metrics)),
     )
     found = {}
     for metric in metrics:
@@ -67,7 +67,7 @@ def said(outcome, metric):
 def textbook_intervals(outcome, metric, sample):
     """The naive interval and Nadeau and Bengio's corrected t, from one 10-fold run."""
     finding, folds = outcome.finding(metric), outcome.held_out[0].plan.split
-    shares = finding.pointwise.shares[0]
+    shares = finding.pointwise.influence[0]
     fold_means = (
         np.bincount(folds, shares) * sample.weights.sum() / np.bincount(folds, sample.weights)
     )

@@ -109,7 +109,7 @@ class Rivals:
 
     def _default(self):
         engine = self.engine()
-        return headline_method(engine, metrics_for(engine.sample.target, [])[0])[0]
+        return headline_method(engine, metrics_for(engine.sample, [])[0])[0]
 
     def headline(self):
         """Our default method, or 10-fold where a peer could not afford that."""

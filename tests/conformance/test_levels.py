@@ -36,10 +36,10 @@ def with_levels(rows=70, seed=0):
 
 def predictions(engine):
     log = FitLog()
-    found = [engine.held_out(plan, log) for plan in plans(engine.sample)]
+    found = [engine.held_out(plan, log).scores for plan in plans(engine.sample)]
     for plan in draws.resamples(engine.sample, 5 * (engine.sample.times is None)):
-        found.append(engine.resampled(plan, log)[0].ravel())
-    return np.concatenate([*found, engine.training]), log
+        found.append(engine.resampled(plan, log)[0].scores.ravel())
+    return np.concatenate([*found, engine.training.scores]), log
 
 
 def assert_equals_dense(model, data, **options):

@@ -82,7 +82,7 @@ def test_awkward_designs(model, design):
     expected = cross_val_predict(model, x, y, cv=SPLITS, method=method)
     assert_allclose(held_out(engine), expected[:, 1] if logistic else expected, atol=1e-6)
     trained = getattr(clone(model).fit(x, y), method)(x)
-    found = engine.sample.target.scores(engine.training)
+    found = engine.training.scores
     assert_allclose(found, trained[:, 1] if logistic else trained, atol=1e-6)
 
 
@@ -161,10 +161,10 @@ def test_ridge_searches_choose_as_scikit_learn_does(model, noise):
     engine = engine_of(model, x, Y)
     assert isinstance(engine, TunedRidge)
     assert_allclose(held_out(engine), cross_val_predict(model, x, Y, cv=SPLITS), atol=1e-9)
-    assert_allclose(engine.training, engine.fitted.predict(x), atol=1e-9)
+    assert_allclose(engine.training.scores, engine.fitted.predict(x), atol=1e-9)
     plan = next(resamples(engine.sample, 3))
-    refitted = Engine(engine.model, engine.sample).resampled(plan, FitLog())[0]
-    assert_allclose(engine.resampled(plan, FitLog())[0], refitted, atol=1e-9)
+    refitted = Engine(engine.model, engine.sample).resampled(plan, FitLog())[0].scores
+    assert_allclose(engine.resampled(plan, FitLog())[0].scores, refitted, atol=1e-9)
 
 
 def test_the_choices_are_reported():

@@ -68,15 +68,17 @@ def assert_conforms(model, data, **options):
     for plan in plans(sample):
         ours, theirs = FitLog(), FitLog()
         found, wanted = fast.held_out(plan, ours), plain.held_out(plan, theirs)
-        np.testing.assert_allclose(found, wanted, **close, err_msg=type(plan).__name__)
+        np.testing.assert_allclose(
+            found.scores, wanted.scores, **close, err_msg=type(plan).__name__
+        )
         assert ours == theirs
     for plan in draws.resamples(sample, 17 * (sample.times is None)):
         ours, theirs = FitLog(), FitLog()
         (found, fitted), (wanted, _) = fast.resampled(plan, ours), plain.resampled(plan, theirs)
         assert fitted.all()
-        np.testing.assert_allclose(found, wanted, **close, err_msg="Resamples")
+        np.testing.assert_allclose(found.scores, wanted.scores, **close, err_msg="Resamples")
         assert ours == theirs
-    np.testing.assert_allclose(fast.training, plain.training, **close)
+    np.testing.assert_allclose(fast.training.scores, plain.training.scores, **close)
     return type(fast).__name__
 
 
@@ -171,7 +173,7 @@ def test_bootstrap_scores(kind):
     model = te.linear("event ~ x + z", "binomial")
     sample = sample_of(model, table(), weights="w")
     fast, plain = (
-        te.Bootstrap(kind, 20).run(engine, metrics_for(sample.target, [])).findings
+        te.Bootstrap(kind, 20).run(engine, metrics_for(sample)).findings
         for engine in (model.engine(sample), Engine(model, sample))
     )
     assert {name: found.value for name, found in fast.items()} == pytest.approx(

@@ -37,12 +37,19 @@ def test_auc_is_the_mean_over_folds():
 
 
 def test_the_baselines_in_time_are_the_past_mean_and_the_last_value():
+    report = te.assess("y ~ x", DATA, time=np.arange(len(DATA)))
+    later = DATA.y[len(DATA) // 2 :]
+    means, last = DATA.y.expanding().mean().shift(), DATA.y.shift()
+    wanted = [sk.mean_squared_error(later, each[later.index]) for each in (means, last)]
+    assert [report.baseline, report.last_value] == pytest.approx(wanted)
+
+
+def test_rows_that_share_a_time_have_no_last_value():
     report = te.assess("y ~ x", DATA, time="day")
     later = DATA[DATA.day >= 15]
     means = [DATA.y[DATA.day < day].mean() for day in later.day]
-    last = [DATA.y[DATA.day == day - 1].mean() for day in later.day]
-    wanted = [sk.mean_squared_error(later.y, predicted) for predicted in (means, last)]
-    assert [report.baseline, report.last_value] == pytest.approx(wanted)
+    assert report.baseline == pytest.approx(sk.mean_squared_error(later.y, means))
+    assert report.last_value is None
 
 
 def test_the_mean_has_no_skill_even_beside_one_overwhelming_weight():

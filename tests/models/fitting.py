@@ -25,4 +25,4 @@ def engine_of(model, data, target, **options):
 
 
 def held_out(engine, folds=FOLDS):
-    return engine.sample.target.scores(engine.held_out(Partition(folds), FitLog()))
+    return engine.held_out(Partition(folds), FitLog()).scores

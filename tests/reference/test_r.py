@@ -49,9 +49,11 @@ def pairs(case, data, spelling):
     if spelling == "formula":
         methods["loo"] = te.LeaveOneOut()
     metrics = {key: name for key, name in METRICS.items() if f"train_{key}" in case}
+    if "brier" in metrics and "weights" in case:  # R's figure is of the proportions, not of trials
+        metrics["brier"] = "mse"
     for prefix, method in methods.items():
         engine = engine_for(model, source_of(data, None, {"weights": weights}))
-        outcome = method.run(engine, metrics_for(engine.sample.target, list(metrics.values())))
+        outcome = method.run(engine, metrics_for(engine.sample, list(metrics.values())))
         for suffix, metric in metrics.items():
             key = f"{prefix}_{suffix}" + "_weighted" * ("weights" in case)
             if case[key] is not None:

@@ -139,8 +139,8 @@ class Dependence:
 
     def _is_sorted_by_something_else(self, dated: dict[str, Column]) -> bool:
         """Rows sorted by the target or by a measurement are alike for that reason alone."""
-        if self.sample.target.classes:
-            if np.count_nonzero(np.diff(self.sample.y)) < len(self.sample.target.classes):
+        if self.sample.response.classes:
+            if np.count_nonzero(np.diff(self.sample.y)) < len(self.sample.response.classes):
                 return True
         elif _is_sorted_in_blocks(self.sample.y):
             return True
@@ -207,16 +207,16 @@ def _clustering(codes: Ints, values: Floats) -> tuple[float, float]:
     from scipy.special import fdtrc
 
     sizes = np.bincount(codes)
-    means, spare = totals(codes, values) / sizes, len(codes) - len(sizes)
-    within = max(float(np.square(values - means[codes]).sum()) / spare, 1e-12)
+    means, df_resid = totals(codes, values) / sizes, len(codes) - len(sizes)
+    within = max(float(np.square(values - means[codes]).sum()) / df_resid, 1e-12)
     gaps = np.square(np.diff(means, n=2)) / (1 / sizes[2:] + 4 / sizes[1:-1] + 1 / sizes[:-2])
     # Overlapping second differences leave 18/35 of their number as degrees of freedom.
-    if fdtrc(18 / 35 * len(gaps), spare, gaps.mean() / within) > 0.05:
+    if fdtrc(18 / 35 * len(gaps), df_resid, gaps.mean() / within) > 0.05:
         return 0.0, 1.0
     places = np.linspace(-1, 1, len(sizes))
     trend = np.polyval(np.polyfit(places, means, 3, w=np.sqrt(sizes)), places)
     ratio = float(sizes @ (means - trend) ** 2) / (len(sizes) - 4) / within
-    return (ratio - 1) / (ratio - 1 + sizes.mean()), float(fdtrc(len(sizes) - 4, spare, ratio))
+    return (ratio - 1) / (ratio - 1 + sizes.mean()), float(fdtrc(len(sizes) - 4, df_resid, ratio))
 
 
 def _serial_correlation(values: Floats) -> float:

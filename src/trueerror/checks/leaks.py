@@ -23,14 +23,14 @@ def leak_cautions(sample: Sample) -> list[Caution]:
     rows = sample.settings.random("leaks").choice(
         len(sample), min(len(sample), _ROWS), replace=False
     )
-    y = sample.target.indicators(sample.y[rows]).reshape(len(rows), -1)
+    y = sample.response.take(rows).indicators.reshape(len(rows), -1)
     scarce = (
-        sample.target.classes
+        sample.response.classes
         and min(y.sum(axis=0).max(), len(y) - y.sum(axis=0).max()) < _LEAST_OF_A_CLASS
     )
     if len(rows) < _LEAST_ROWS or scarce or not np.ptp(y):
         return []
-    y, least = y - y.mean(axis=0), _FOR_CLASSES if sample.target.classes else _FOR_NUMBERS
+    y, least = y - y.mean(axis=0), _FOR_CLASSES if sample.response.classes else _FOR_NUMBERS
     names: list[str] = []
     columns = predictor_columns(sample)
     while some := dict(islice(columns, _COLUMNS)):
@@ -41,7 +41,7 @@ def leak_cautions(sample: Sample) -> list[Caution]:
     if not names:
         return []
     message = (
-        f"{listing(names)} alone all but determines {sample.target.name!r}. It "
+        f"{listing(names)} alone all but determines {sample.response.name!r}. It "
         "may be made from the target."
     )
     remedy = "Leave it out, unless it will be known before the target is."

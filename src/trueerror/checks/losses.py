@@ -6,11 +6,11 @@ from trueerror.data.arrays import Floats
 from trueerror.data.sample import Sample, some_rows
 from trueerror.display.numbers import show
 from trueerror.errors import Caution
-from trueerror.inference.scoring import baseline_of, score_held_out
+from trueerror.inference.scoring import baseline_value, pointwise_of
+from trueerror.inference.variance import own_variance
 from trueerror.methods.method import MethodResult
-from trueerror.methods.validation import own_spread
 from trueerror.metrics import losses
-from trueerror.metrics.metric import Metric, RowMetric
+from trueerror.metrics.metric import Metric
 
 _FALSE_ALARMS = 0.003  # for normal errors
 _LEAST_SHARE = 0.2
@@ -21,8 +21,8 @@ _ROWS_TO_SHOW_TAILS = 100
 def _has_tail(sample: Sample, metric: Metric, outcome: MethodResult) -> bool:
     """Whether there is an interval for a squared loss with no ceiling."""
     finding = outcome.findings.get(metric.name)
-    squares = isinstance(metric, RowMetric) and metric.loss in (losses.squared, losses.deviance)
-    return squares and sample.target.output == "number" and bool(finding and finding.interval)
+    squares = (mean := metric.as_mean()) is not None and mean.is_deviance
+    return squares and sample.output == "number" and bool(finding and finding.interval)
 
 
 def small_sample_notes(sample: Sample, metric: Metric, outcome: MethodResult) -> list[str]:
@@ -36,12 +36,10 @@ def loss_cautions(sample: Sample, metric: Metric, outcome: MethodResult) -> list
     if not _has_tail(sample, metric, outcome):
         return []
     held_out = outcome.held_out[0]
-    rows = held_out.plan.tested(slice(None))
+    rows, scores = held_out.rows, held_out.predictions.scores
     # Deviances are about χ² in every family, whatever the mean.
-    predictions = (
-        held_out.predictions if sample.target.family == "gaussian" else np.abs(held_out.predictions)
-    )
-    found = losses.deviance(sample.target, sample.y[rows], predictions)
+    means = scores if sample.response.distribution is None else np.abs(scores)
+    found = losses.deviance(held_out.actual, sample.predictions(means))
     if found.max() <= 1e-20 * sample.y.var():
         return []
     if sample.prior_weights is not None:  # they may or may not be precisions
@@ -94,18 +92,18 @@ def _heavy_tails(squares: Floats, ids: np.ndarray) -> list[Caution]:
 
 
 def baseline_cautions(sample: Sample, metric: Metric, outcome: MethodResult) -> list[Caution]:
-    own = outcome.finding(metric)
-    baseline = score_held_out(
-        metric, sample, [baseline_of(sample, each) for each in outcome.held_out]
-    )
-    if own.pointwise is None or baseline.pointwise is None:
+    own, baseline = outcome.finding(metric), baseline_value(metric, outcome.held_out)
+    if own.pointwise is None or baseline is None:
         return []
-    margin = own_spread(sample, own.pointwise.minus(baseline.pointwise)).variance ** 0.5 / 2
-    if own.pointwise.loss < baseline.pointwise.loss * (1 - 1e-9) - margin:
+    gap = own.pointwise
+    if metric.chance is None:
+        gap = gap.minus(pointwise_of(metric, [each.baseline for each in outcome.held_out]))
+    gain = metric.loss_of(baseline) - own.pointwise.loss
+    if gain > own_variance(sample, gap).error / 2 + 1e-9 * abs(own.pointwise.loss):
         return []
     message = (
-        f"On new rows the model does no better, within noise, than predicting the mean: "
-        f"{show(own.value)} against {show(baseline.value)}."
+        "The model does no better, within noise, than one with no predictors: "
+        f"{show(own.value)} against {show(baseline)}."
     )
     return [
         Caution("no_better_than_baseline", message, "Use fewer or better predictors, or more rows.")

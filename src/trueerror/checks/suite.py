@@ -10,11 +10,11 @@ from trueerror.checks.losses import baseline_cautions
 from trueerror.data.arrays import Floats, Ints, renumber, stable_order
 from trueerror.data.sample import Sample
 from trueerror.errors import Caution, Error
+from trueerror.inference.held_out import HeldOut
 from trueerror.methods.defaults import headline_method
-from trueerror.methods.method import HeldOut, MethodResult
+from trueerror.methods.method import MethodResult
 from trueerror.metrics.metric import Metric
 from trueerror.models.base import Engine
-from trueerror.models.linear.engine import final_problem
 from trueerror.results.estimate import Estimate
 from trueerror.selection.candidates.shared_rows import response_of
 from trueerror.studies.setup import estimate_of
@@ -43,11 +43,10 @@ def run_checks(
 
 def _errors(sample: Sample, held_out: HeldOut) -> Floats:
     """One a row, from a plan that tests each once."""
-    target, predictions = sample.target, np.empty_like(held_out.predictions)
-    predictions[held_out.plan.rows] = held_out.predictions
-    if target.output in ("number", "probability") and not target.multiclass:
-        return sample.y - target.scores(predictions)
-    return (sample.y != target.labels(predictions)).astype(float)
+    y, p = held_out.actual, held_out.predictions
+    if sample.output in ("number", "probability") and not y.multiclass:
+        return held_out.by_row(y.values - p.scores)
+    return held_out.by_row((y.values != p.labels).astype(float))
 
 
 def _without_copies(engine: Engine, errors: Floats) -> tuple[Dependence, Ints]:
@@ -59,8 +58,8 @@ def _without_copies(engine: Engine, errors: Floats) -> tuple[Dependence, Ints]:
         rows, originals = np.unique(first, return_inverse=True)
         sample, errors = sample.take(rows), errors[rows]
     response = response_of(engine.model)
-    told = (sample.target.name,) if response is None else response.columns
-    return Dependence(sample, errors, final_problem(engine) is None, told), originals
+    told = (sample.response.name,) if response is None else response.columns
+    return Dependence(sample, errors, not engine.final.is_parametric, told), originals
 
 
 def _in_time(sample: Sample, times: Ints) -> Sample:

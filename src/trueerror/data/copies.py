@@ -18,7 +18,8 @@ _CHANCE = 0.01  # of the equal pairs, the most that chance may be expected to gi
 
 def with_copies_together(sample: Sample) -> Sample:
     """The sample, with each row's copies as a group. A copy in training gives the answer away."""
-    if sample.groups is not None or sample.times is not None or _all_differ(sample.y):
+    meant = sample.settings.ungrouped or sample.settings.counts is not None
+    if meant or sample.groups is not None or sample.times is not None or _all_differ(sample.y):
         return sample
     numbers = (c for _, c in predictor_columns(sample) if not isinstance(c, Factor))
     telling = next((c for c in numbers if _all_differ(c[:_ROWS_GLANCED_AT])), None)

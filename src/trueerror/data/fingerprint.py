@@ -9,7 +9,7 @@ import pandas as pd
 
 from trueerror.data.columns import Column, Factor, as_column
 from trueerror.data.formulas.predictors import Predictors
-from trueerror.data.sample import Sample
+from trueerror.data.sample import Parts, Sample
 from trueerror.data.table import Table
 from trueerror.errors import InputError
 
@@ -17,7 +17,7 @@ from trueerror.errors import InputError
 def predictor_columns(sample: Sample) -> Iterator[tuple[str, Column]]:
     """The columns that the model reads, on the sample's rows. A sparse matrix gives none."""
     x = sample.x
-    if isinstance(x, tuple):
+    if isinstance(x, Parts):
         yield from {name: column for part in x for name, column in predictor_columns(part)}.items()
     elif isinstance(x, Predictors):
         yield from ((name, x.columns[name]) for name in x.columns.all_names)

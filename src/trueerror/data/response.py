@@ -1,78 +1,115 @@
-"""What is predicted, and how to read a model's predictions of it."""
+"""What is predicted: a type for each kind of target."""
 
-from dataclasses import dataclass
-from typing import Any, Literal
+from dataclasses import dataclass, replace
+from typing import Any, Protocol, Self
 
 import numpy as np
 
 from trueerror.data import limits
-from trueerror.data.arrays import Floats
+from trueerror.data.arrays import Floats, Ints, Rows
 from trueerror.data.columns import Factor, as_column, refuse_mistyped
+from trueerror.data.predictions import Output, Predictions
 from trueerror.errors import InputError, listing, unknown
-
-Output = Literal["number", "probability", "score", "label"]
 
 _EVENT_WORDS = ("1", "1.0", "true", "yes", "y", "t")
 
 
-@dataclass(frozen=True)
-class Target:
-    """With two `classes` the event comes last, and y is 1 for it. With more, y is a class's code.
+class Distribution(Protocol):
+    def deviances(self, y: Floats, means: Floats) -> Floats: ...
 
-    A prediction is one number, unless the model is `labelled`. Then it has a last axis: the
-    event's score, or one score a class, and at the end the code of the label that the model chose.
-    """
+
+@dataclass(frozen=True, eq=False)
+class Response:
+    """A target's value in each row. As it stands, a quantity; its `distribution` is None where
+    the squared error is its deviance."""
 
     name: str
-    output: Output = "number"
-    family: str = "gaussian"
+    values: Floats
     classes: tuple[Any, ...] = ()
-    labelled: bool = False
+    distribution: Distribution | None = None
 
-    @property
-    def multiclass(self) -> bool:
-        return len(self.classes) > 2
+    multiclass = False
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def take(self, rows: Rows) -> Self:
+        return replace(self, values=self.values[rows])
+
+    def without_rows(self) -> Self:
+        """What a fit needs to remember."""
+        return replace(self, values=np.empty(0))
+
+    def strata(self) -> Ints | None:
+        """What a split should keep in proportion."""
+        return self.values.astype(np.intp) if self.classes else None
 
     @property
     def event(self) -> Any:
-        return self.classes[1] if len(self.classes) == 2 else None
+        return None
 
     @property
     def shape(self) -> tuple[int, ...]:
-        """The shape of one row's prediction."""
-        if not self.labelled:
-            return ()
-        return (len(self.classes) + 1 if self.multiclass else 2,)
+        """The shape of one row's scores."""
+        return ()
 
-    def scores(self, predictions: Floats) -> Floats:
-        if not self.labelled:
-            return predictions
-        return predictions[..., :-1] if self.multiclass else predictions[..., 0]
-
-    def labels(self, predictions: Floats) -> Floats:
-        return predictions[..., -1] if self.labelled else (predictions > 0.5).astype(float)
-
-    def indicators(self, y: Floats) -> Floats:
+    @property
+    def indicators(self) -> Floats:
         """The scores of a perfect prediction."""
-        return np.eye(len(self.classes))[y.astype(int)] if self.multiclass else y
+        return self.values
 
-    def predictions(self, scores: Floats, labels: Floats | None = None) -> Floats:
-        """Scores in the layout of a prediction. The label is the likeliest, unless given."""
-        if not self.labelled:
-            return scores
-        if labels is None:
-            labels = (scores.argmax(axis=-1) if self.multiclass else scores > 0.5).astype(float)
-        wide = scores if self.multiclass else scores[..., None]
-        return np.concatenate([wide, labels[..., None]], axis=-1)
+    def named(self, codes: Floats) -> Any:
+        """Values as the user wrote them."""
+        return np.asarray(self.classes)[codes.astype(int)] if self.classes else codes
+
+    def predictions(
+        self, kind: Output, scores: Floats, labels: Floats | None = None
+    ) -> Predictions:
+        """The label is the likeliest, unless given."""
+        return Predictions(kind, scores, labels)
+
+    def from_labels(self, codes: Floats) -> Predictions:
+        return Predictions("label", replace(self, values=codes).indicators, codes)
+
+
+class Binary(Response):
+    """Two classes, of which the event is the last and has the value 1."""
+
+    @property
+    def event(self) -> Any:
+        return self.classes[1]
+
+
+class Multiclass(Response):
+    """Each value is the position of a class."""
+
+    multiclass = True
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (len(self.classes),)
+
+    @property
+    def indicators(self) -> Floats:
+        return np.eye(len(self.classes))[self.values.astype(int)]
+
+    def predictions(
+        self, kind: Output, scores: Floats, labels: Floats | None = None
+    ) -> Predictions:
+        labels = scores.argmax(axis=-1).astype(float) if labels is None else labels
+        return Predictions(kind, scores, labels)
+
+
+def classified(name: str, codes: Floats, classes: tuple[Any, ...]) -> Response:
+    return (Binary if len(classes) == 2 else Multiclass)(name, codes, classes)
 
 
 def says_event(label: Any) -> bool:
     return str(label).casefold() in _EVENT_WORDS
 
 
-def encode_classes(name: str, values: Any, positive: Any) -> tuple[Floats, tuple[Any, ...]]:
-    """Labels as codes, and the classes. The event is `positive`, or else the label that says yes,
-    or else the last in sorted order."""
+def encode_classes(name: str, values: Any, positive: Any) -> Response:
+    """The event is `positive`, or else the label that says yes, or else the last in order."""
     factor = Factor.of(values)
     classes = list(factor.levels)
     if len(classes) != 2:
@@ -80,7 +117,7 @@ def encode_classes(name: str, values: Any, positive: Any) -> tuple[Floats, tuple
             raise InputError(
                 f"positive needs a target with two classes, but {name!r} has {listing(classes)}."
             )
-        return factor.codes.astype(float), tuple(classes)
+        return Multiclass(name, factor.codes.astype(float), tuple(classes))
     if positive is None:
         # Of 1 and 2, the event is 2, as in R and scikit-learn.
         worded = says_event(classes[0]) and str(classes[0]).isalpha()
@@ -90,7 +127,7 @@ def encode_classes(name: str, values: Any, positive: Any) -> tuple[Floats, tuple
         if not any(matches):
             raise unknown(f"label in {name!r} called", positive, classes)
         event = matches.index(True)
-    return (factor.codes == event).astype(float), (classes[1 - event], classes[event])
+    return Binary(name, (factor.codes == event).astype(float), (classes[1 - event], classes[event]))
 
 
 def numeric_target(name: str, values: Any, positive: Any, remedy: str) -> Floats:

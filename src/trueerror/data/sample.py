@@ -8,10 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from trueerror.data import limits
 from trueerror.data.arrays import Bools, Floats, Ints, present, renumber, stable_order
 from trueerror.data.columns import Factor, as_column, codes_of, require_finite
 from trueerror.data.formulas.predictors import Predictors
-from trueerror.data.response import Target
+from trueerror.data.predictions import Output, Predictions
+from trueerror.data.response import Response
 from trueerror.data.settings import Settings
 from trueerror.data.table import Table, is_name
 from trueerror.data.times import ranks_in_time
@@ -31,7 +33,7 @@ class Source:
 
     def predictors(self, *besides: str) -> list[str]:
         """All columns that have no other part to play."""
-        roles = (self.target, self.settings.group, self.settings.time, self.settings.weights)
+        roles = (self.target, *self.settings.roles)
         taken = {str(role) for role in roles if is_name(role)}.union(besides)
         return [name for name in self.table.names if name not in taken]
 
@@ -47,7 +49,7 @@ class Source:
 
     def usable(self, gaps: Mapping[str, Bools]) -> tuple[Ints, list[Caution]]:
         """The rows with no gap and some weight, in time order if there is a time, and cautions
-        that count the others."""
+        that count the others. A frequency table's rows are written out."""
         keep = np.ones(self.table.length, dtype=bool)
         cautions = []
         gaps = {name: rows for name, rows in gaps.items() if rows.any()}
@@ -62,10 +64,12 @@ class Source:
             raise InputError(
                 f"Too few rows: 0 can be used, as none has a value of {listing(empty)}."
             )
-        if keep.sum() < 2:
-            reasons = " ".join(caution.message for caution in cautions)
-            raise InputError(f"Too few rows: {keep.sum()} can be used. {reasons}".strip())
         ids = np.flatnonzero(keep)
+        if self._counts is not None:
+            ids = np.repeat(ids, self._counts[ids])
+        if len(ids) < 2:
+            reasons = " ".join(caution.message for caution in cautions)
+            raise InputError(f"Too few rows: {len(ids)} can be used. {reasons}".strip())
         times = self._codes("time", ids)
         if times is not None and (times[1:] < times[:-1]).any():
             ids = ids[stable_order(times)]
@@ -74,17 +78,21 @@ class Source:
     def is_whole(self, ids: Ints) -> bool:
         """Whether these usable rows are the table as it stands."""
         in_order = self.settings.time is None or bool((ids[1:] > ids[:-1]).all())
-        return len(ids) == self.table.length and in_order
+        return len(ids) == self.table.length and in_order and self._counts is None
 
     def sample(
-        self, x: Any, y: Floats, target: Target, ids: Ints, cautions: Sequence[Caution]
+        self, x: Any, target: Response, output: Output, ids: Ints, cautions: Sequence[Caution]
     ) -> "Sample":
-        """The rows `ids`, whose predictors and targets are `x` and `y`."""
+        """The rows `ids`, whose predictors are `x`, for a model that gives this `output`."""
+        y = target.values
         require_finite(y, f"The target {target.name!r}", ids)
         if y.min() == y.max():
             value = target.classes[int(y[0])] if target.classes else f"{y[0]:g}"
+            among = " in the rows that can be used" if cautions else ""
+            causes = "".join(f" {caution.message}" for caution in cautions)
             raise InputError(
-                f"The target {target.name!r} is constant ({value}), so there is nothing to predict."
+                f"The target {target.name!r} is constant ({value}){among}, so there is nothing "
+                f"to predict.{causes}"
             )
         if not 1e-70 < np.ptp(y) < 1e70:
             raise InputError(f"The target {target.name!r} is too large or small. Rescale it.")
@@ -94,21 +102,45 @@ class Source:
             if not 1e-70 < weights.max() < 1e70:
                 raise InputError("The weights are too large or small. Rescale them.")
         groups, times = self._codes("group", ids), self._codes("time", ids)
-        return Sample(x, y, target, ids, self, weights, groups, times, tuple(cautions))
+        cases = ids
+        if self._counts is not None:
+            starts = np.where(np.diff(ids, prepend=-1), np.arange(len(ids)), 0)
+            copy = np.arange(len(ids)) - np.maximum.accumulate(starts)
+            cases = (np.cumsum(self._counts) - self._counts)[ids] + copy
+        return Sample(x, target, output, ids, cases, self, weights, groups, times, tuple(cautions))
+
+    @property
+    def length(self) -> int:
+        """How many rows the input stands for."""
+        return self.table.length if self._counts is None else int(self._counts.sum())
+
+    @cached_property
+    def _counts(self) -> Ints | None:
+        if self.settings.counts is None:
+            return None
+        counts = self._amounts("counts")
+        if (unfit := ~np.isfinite(counts) | (counts != counts.round())).any():
+            raise InputError(
+                f"Counts must be whole numbers: data row {unfit.argmax() + 1:,} has "
+                f"{counts[unfit][0]:g}. For other weights, use weights."
+            )
+        limits.refuse_beyond(limits.COUNTED_ROWS, counts.sum(), "The sum of the counts")
+        return counts.astype(np.intp)
 
     @cached_property
     def _weights(self) -> Floats | None:
-        if self.settings.weights is None:
-            return None
-        weights = as_column(self.table.vector(self.settings.weights, "weights"))
-        if isinstance(weights, Factor):
-            raise InputError(f"The weights must be numbers, not {listing(weights.levels[:3])}.")
-        if (weights < 0).any():
-            row = np.argmax(weights < 0)
+        return None if self.settings.weights is None else self._amounts("weights")
+
+    def _amounts(self, role: str) -> Floats:
+        amounts = as_column(self.table.vector(getattr(self.settings, role), role))
+        if isinstance(amounts, Factor):
+            raise InputError(f"The {role} must be numbers, not {listing(amounts.levels[:3])}.")
+        if (amounts < 0).any():
+            row = np.argmax(amounts < 0)
             raise InputError(
-                f"Weights cannot be negative: data row {row + 1:,} has {weights[row]:g}."
+                f"{role.title()} cannot be negative: data row {row + 1:,} has {amounts[row]:g}."
             )
-        return weights
+        return amounts
 
     @cached_property
     def times(self) -> Ints:
@@ -141,15 +173,18 @@ def some_rows(ids: Ints) -> tuple[int, ...]:
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """`x` is whatever its model reads. `ids` are positions in the input, and repeat in a resample.
+    """`x` is whatever its model reads, and `output` what it predicts. `ids` are positions in the
+    input. `cases` tell apart the rows that one line of a frequency table stands for, so they repeat
+    only in a resample.
 
     `groups` and `times` are codes from 0, the times in order. The rows of one group never part.
     """
 
     x: Any
-    y: Floats
-    target: Target
+    response: Response
+    output: Output
     ids: Ints
+    cases: Ints
     source: Source = field(repr=False)
     prior_weights: Floats | None = None
     groups: Ints | None = None
@@ -159,6 +194,10 @@ class Sample:
 
     def __len__(self) -> int:
         return len(self.y)
+
+    @property
+    def y(self) -> Floats:
+        return self.response.values
 
     @property
     def settings(self) -> Settings:
@@ -175,9 +214,13 @@ class Sample:
         return len(self) if self.groups is None else int(self.groups.max()) + 1
 
     @property
+    def unit_codes(self) -> Ints:
+        return np.arange(len(self)) if self.groups is None else self.groups
+
+    @property
     def distinct(self) -> int:
         """How many rows there are, not counting a resample's copies."""
-        return len(present(self.ids))
+        return len(present(self.cases))
 
     @cached_property
     def varies_in_groups(self) -> bool:
@@ -191,8 +234,10 @@ class Sample:
     @property
     def labels(self) -> Any:
         """The target as the user wrote it."""
-        classes = self.target.classes
-        return np.asarray(classes)[self.y.astype(int)] if classes else self.y
+        return self.response.named(self.y)
+
+    def predictions(self, scores: Floats, labels: Floats | None = None) -> Predictions:
+        return self.response.predictions(self.output, scores, labels)
 
     def take(self, rows: Ints) -> "Sample":
         """These rows. Copies of a row become a group, so that inner splits keep them together."""
@@ -202,8 +247,9 @@ class Sample:
         return replace(
             self,
             x=take_rows(self.x, rows),
-            y=self.y[rows],
+            response=self.response.take(rows),
             ids=self.ids[rows],
+            cases=self.cases[rows],
             prior_weights=None if self.prior_weights is None else self.prior_weights[rows],
             offset=None if self.offset is None else self.offset[rows],
             groups=None if groups is None else renumber(groups),
@@ -211,7 +257,12 @@ class Sample:
         )
 
 
+class Parts(tuple[Sample, ...]):
+    """The `x` of a model that wraps others: each one's own sample of the same rows."""
+
+    def take(self, rows: Ints) -> "Parts":
+        return Parts(part.take(rows) for part in self)
+
+
 def take_rows(x: Any, rows: Ints) -> Any:
-    if isinstance(x, tuple):
-        return tuple(part.take(rows) for part in x)
-    return x.take(rows) if isinstance(x, Predictors | pd.DataFrame) else x[rows]
+    return x.take(rows) if isinstance(x, Parts | Predictors | pd.DataFrame) else x[rows]

@@ -1,7 +1,7 @@
 """The keywords that all verbs share, and checks of plain arguments."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any, Self, TypedDict
 
@@ -14,6 +14,7 @@ class Options(TypedDict, total=False):
     group: Any
     time: Any
     weights: Any
+    counts: Any
     positive: Any
     seed: int
     level: float
@@ -27,12 +28,15 @@ class Settings:
     group: Any = None
     time: Any = None
     weights: Any = None
+    counts: Any = None
     positive: Any = None
     seed: int = 0
     level: float = 0.95
     effort: str = "standard"
     n_jobs: int | None = None
     progress: bool | None = None
+    ungrouped: bool = False  # group=False: the rows are to be split singly
+    unordered: bool = False  # time=False: and in any order
 
     def __post_init__(self) -> None:
         require_count("seed", self.seed, least=0)
@@ -43,10 +47,16 @@ class Settings:
 
     @classmethod
     def of(cls, options: Options) -> Self:
-        known = [field.name for field in fields(cls)]
         for name in options:
-            require_choice("keyword", name, known)
-        return cls(**options)
+            require_choice("keyword", name, Options.__annotations__)
+        denied = {role: None for role in ("group", "time") if options.get(role) is False}
+        given: dict[str, Any] = {**options, **denied}
+        return cls(**given, ungrouped="group" in denied, unordered="time" in denied)
+
+    @property
+    def roles(self) -> tuple[Any, ...]:
+        """The columns, or arrays, that are neither predictors nor the target."""
+        return self.group, self.time, self.weights, self.counts
 
     @property
     def short_seed(self) -> int:

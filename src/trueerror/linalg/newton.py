@@ -1,8 +1,10 @@
 """Maximum likelihood for GLMs: one fit from nothing, or many from a nearby start."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Protocol
 
 import numpy as np
 
@@ -14,7 +16,6 @@ from trueerror.linalg.basis import Basis
 from trueerror.linalg.conditioning import PENALISED_CONDITION, condition
 from trueerror.linalg.equations import Equations
 from trueerror.linalg.grams import pair_products, weighted_grams
-from trueerror.models.families import Link
 
 _STEPS = 100
 _NEARBY_STEPS = 30
@@ -23,6 +24,25 @@ _CONVERGED = 1e-13  # the same, for steps that converge more slowly
 _CELLS = 60_000  # few enough that a link's temporary arrays stay in the cache
 _THINNING = 16  # with many rows, a fit to one in so many gives the start
 _ROWS_A_COLUMN = 100  # of those
+
+
+class Link(Protocol):
+    """A row's cost as a function of η, with its first two derivatives."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def mean(self) -> Callable[[Floats], Floats]: ...
+    @property
+    def has_units(self) -> bool: ...
+    @property
+    def of_mean(self) -> Callable[[Floats], Floats]: ...
+    @property
+    def cost(self) -> Callable[[Floats, Floats], Floats]: ...
+    @property
+    def score(self) -> Callable[[Floats, Floats], Floats]: ...
+    @property
+    def curvature(self) -> Callable[[Floats, Floats], Floats]: ...
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,17 +7,18 @@ import numpy as np
 
 from trueerror.data import limits
 from trueerror.data.arrays import Floats
+from trueerror.data.predictions import Predictions
 from trueerror.data.sample import Sample
 from trueerror.data.settings import require_choice, require_count
+from trueerror.display.numbers import counted
 from trueerror.display.progress import track
 from trueerror.errors import Caution, FitError
-from trueerror.inference.scoring import training_means
-from trueerror.methods.method import Method, MethodResult, MetricResult, require_no_time, set_scores
-from trueerror.metrics.metric import Metric, RowMetric, SetMetric
+from trueerror.inference.held_out import MetricResult
+from trueerror.methods.method import Method, MethodResult, require_no_time
+from trueerror.metrics.metric import MeanLoss, Metric
 from trueerror.models.base import Engine, FitLog
-from trueerror.models.linear.engine import problem_of
+from trueerror.models.baseline import baseline_of
 from trueerror.splits.draws import resample_batches, resamples
-from trueerror.splits.plans import Everything
 
 LABELS = {
     "optimism": "optimism bootstrap",
@@ -26,6 +27,7 @@ LABELS = {
     "632+": ".632+ bootstrap",
 }
 _MOST_LEFT_OUT = 0.1
+_LEAST_GROUPS_TO_PAIR = 30
 
 
 @dataclass(frozen=True)
@@ -47,8 +49,8 @@ class Bootstrap(Method):
 
 
 @dataclass(frozen=True)
-class Parts:
-    """The ingredients of every kind, as losses. NaN where one is undefined."""
+class Ingredients:
+    """Of every kind, as losses. NaN where one is undefined."""
 
     training: float
     optimism: float
@@ -67,46 +69,92 @@ class Parts:
         return plain + excess * 0.368 * 0.632 * overfitting / (1 - 0.368 * overfitting)
 
 
-class _LossTally:
-    def __init__(self, metric: RowMetric, sample: Sample) -> None:
+class _ByRows:
+    """For a mean loss: each row's is averaged over the resamples that left it out."""
+
+    def __init__(self, metric: MeanLoss, sample: Sample) -> None:
         self.metric, self.sample = metric, sample
         self.optimism, self.fits = 0.0, 0
         self.left_out, self.times_left_out = np.zeros(len(sample)), np.zeros(len(sample))
 
-    def add(self, counts: Floats, predictions: Floats) -> None:
-        sample = self.sample
-        losses, mass = self.metric.loss(sample.target, sample.y, predictions), sample.weights
-        on_own = (counts * losses) @ mass / (counts @ mass)
-        self.optimism += float((losses @ mass / mass.sum() - on_own).sum())
+    def add(self, counts: Floats, predictions: Predictions) -> None:
+        losses, weights = self.metric.losses(self.sample.response, predictions), self.sample.weights
+        on_own = (counts * losses) @ weights / (counts @ weights)
+        self.optimism += float((losses @ weights / weights.sum() - on_own).sum())
         self.fits += len(counts)
         omitted = counts == 0
         self.left_out += np.einsum("bn,bn->n", losses, omitted)
         self.times_left_out += omitted.sum(axis=0)
 
-    def parts(self, training: Floats, with_no_information: bool) -> Parts:
-        sample, metric, ever = self.sample, self.metric, self.times_left_out > 0
-        apparent = np.average(
-            metric.loss(sample.target, sample.y, training), weights=sample.weights
-        )
+    def ingredients(self, training: Predictions, kinds: Sequence[str]) -> Ingredients:
+        y, weights, ever = self.sample.response, self.sample.weights, self.times_left_out > 0
+        apparent = np.average(self.metric.losses(y, training), weights=weights)
         out_of_bag = unrelated = np.nan
         if ever.any():
             means = self.left_out[ever] / self.times_left_out[ever]
-            out_of_bag = float(np.average(means, weights=sample.weights[ever]))
-        if with_no_information:
-            unrelated = metric.no_information(sample.target, sample.y, training, sample.weights)
-        return Parts(float(apparent), self.optimism / self.fits, out_of_bag, unrelated)
+            out_of_bag = float(np.average(means, weights=weights[ever]))
+        if "632+" in kinds:
+            unrelated = self.metric.no_information(y, training, weights)
+        return Ingredients(float(apparent), self.optimism / self.fits, out_of_bag, unrelated)
+
+    def cautions(self, kind: str) -> list[Caution]:
+        if kind == "optimism" or not (count := int((self.times_left_out == 0).sum())):
+            return []
+        message = f"{counted(count, 'row')} fell in every resample, and so went untested."
+        return [Caution("never_left_out", message, "Use more resamples.")]
+
+
+class _BySets:
+    """For any other metric: it is scored on each resample, on all rows and on those left out."""
+
+    def __init__(self, metric: Metric, sample: Sample, out_of_bag: bool) -> None:
+        self.metric, self.sample, self.sets = metric, sample, 2 + out_of_bag
+        self.batches: list[Floats] = []
+
+    def add(self, weightings: Sequence[Floats], predictions: Predictions) -> None:
+        y, used = self.sample.response, weightings[: self.sets]
+        self.batches.append(np.array([self.metric.loss(y, predictions, each) for each in used]))
+
+    @property
+    def _gaps(self) -> Floats:
+        return np.concatenate([batch[1] - batch[0] for batch in self.batches])
+
+    def ingredients(self, training: Predictions, kinds: Sequence[str]) -> Ingredients:
+        def mean(values: Floats) -> float:
+            return float(np.nanmean(values)) if np.isfinite(values).any() else np.nan
+
+        metric, gaps = self.metric, self._gaps
+        return Ingredients(
+            float(metric.loss(self.sample.response, training, self.sample.weights)),
+            mean(gaps) if np.isnan(gaps).mean() <= _MOST_LEFT_OUT else np.nan,
+            mean(np.hstack(self.batches)[2:]),
+            np.nan if metric.chance is None else metric.loss_of(metric.chance),
+        )
+
+    def cautions(self, kind: str) -> list[Caution]:
+        if not (skipped := int(np.isnan(gaps := self._gaps).sum())):
+            return []
+        message = (
+            f"Left out {skipped:,} of {len(gaps):,} resamples in which the {self.metric.label} is "
+            "undefined."
+        )
+        return [Caution("undefined_resamples", message)]
 
 
 def run_bootstraps(
     engine: Engine, metrics: Sequence[Metric], count: int, kinds: Sequence[str]
 ) -> dict[str, MethodResult]:
-    sample, log = engine.sample, FitLog()
+    sample, log, baseline = engine.sample, FitLog(), baseline_of(engine)
     require_no_time(sample, "a bootstrap")
-    row_metrics = [metric for metric in metrics if isinstance(metric, RowMetric)]
-    tallies = {metric.loss: _LossTally(metric, sample) for metric in row_metrics}
-    baselines = {m.loss: _LossTally(m, sample) for m in row_metrics if m.relative}
-    set_metrics = [metric for metric in metrics if isinstance(metric, SetMetric)]
-    sets: list[dict[str, Floats]] = []
+    means = [mean for metric in metrics if (mean := metric.as_mean())]
+    by_rows = {mean.losses: _ByRows(mean, sample) for mean in means}
+    of_baseline = {mean.losses: _ByRows(mean, sample) for mean in means if mean.relative}
+    out_of_bag = set(kinds) != {"optimism"}
+    by_sets = {
+        metric.name: _BySets(metric, sample, out_of_bag and metric.direction is not None)
+        for metric in metrics
+        if not metric.as_mean()
+    }
     batches = len(resample_batches(sample, count))
     for plan in track(resamples(sample, count), batches, "Resampling", sample.settings.progress):
         predictions, fitted = engine.resampled(plan, log)
@@ -117,96 +165,47 @@ def run_bootstraps(
             )
         usable = slice(None) if fitted.all() else fitted
         counts, predictions = plan.drawn[usable], predictions[usable]
-        for tally in tallies.values():
-            tally.add(counts, predictions)
-        for tally in baselines.values():
-            tally.add(counts, training_means(sample, plan)[usable][:, None])
-        if set_metrics and len(counts):
-            sets.append(
-                _resampled_sets(set_metrics, sample, counts, predictions, kinds != ["optimism"])
-            )
+        for rows in by_rows.values():
+            rows.add(counts, predictions)
+        for rows in of_baseline.values():
+            rows.add(counts, baseline.resampled(plan, FitLog())[0][usable])
+        if by_sets and len(counts):
+            weightings = [counts * sample.weights, sample.weights, (counts == 0) * sample.weights]
+            for sets in by_sets.values():
+                sets.add(weightings, predictions)
 
-    plus, mean = "632+" in kinds, training_means(sample, Everything(len(sample)))
-    parts = {loss: tally.parts(engine.training, plus) for loss, tally in tallies.items()}
-    mean = np.repeat(mean, len(sample), axis=0)
-    baseline = {loss: tally.parts(mean, plus) for loss, tally in baselines.items()}
-    apparent = set_scores(
-        set_metrics, sample, sample.y, engine.training[None], [sample.weights[None]]
-    )
     outcomes = {kind: MethodResult(LABELS[kind], log) for kind in kinds}
-    for kind, outcome in outcomes.items():
-        for metric in row_metrics:
-            own = parts[metric.loss]
-            loss = own.estimate(kind) / (
-                baseline[metric.loss].estimate(kind) if metric.relative else 1
-            )
-            cautions = (*_doubts(engine, kind, own), *_never_left_out(kind, tallies[metric.loss]))
-            outcome.record(
-                metric,
-                MetricResult(
-                    metric.finish(loss if metric.signed else max(loss, 0.0)), cautions=cautions
-                ),
-            )
-        for other in set_metrics:
-            if other.chance is None and kind != "optimism":
-                outcome.refusals[other.name] = "only the optimism bootstrap corrects it"
+    for metric in metrics:
+        mean = metric.as_mean()
+        tally = by_sets[metric.name] if mean is None else by_rows[mean.losses]
+        own, norm = tally.ingredients(engine.training, kinds), None
+        if mean is not None and mean.relative:
+            norm = of_baseline[mean.losses].ingredients(baseline.training, kinds)
+        for kind, outcome in outcomes.items():
+            if reason := _why_not(metric, sample, kind):
+                outcome.refusals[metric.name] = reason
                 continue
-            scores = np.hstack([batch[other.name] for batch in sets])
-            own, cautions = _set_parts(other, float(apparent[other.name][0, 0]), scores)
-            doubts = _doubts(engine, kind, own) if other.chance is not None else ()
-            outcome.record(
-                other, MetricResult(1 - own.estimate(kind), cautions=(*doubts, *cautions))
-            )
+            value = metric.value_of(own.estimate(kind) / (norm.estimate(kind) if norm else 1))
+            cautions = (*_doubts(engine, kind, own), *tally.cautions(kind))
+            outcome.record(metric, MetricResult(float(value), cautions=cautions))
     return outcomes
 
 
-def _resampled_sets(
-    metrics: Sequence[SetMetric],
-    sample: Sample,
-    counts: Floats,
-    predictions: Floats,
-    out_of_bag: bool,
-) -> dict[str, Floats]:
-    """Each metric on each resample, on all rows and, where it is needed, on the rows left out."""
-    weightings = [counts * sample.weights, sample.weights[None]]
-    scores = set_scores(
-        [m for m in metrics if m.chance is None], sample, sample.y, predictions, weightings
-    )
-    weightings += [(counts == 0) * sample.weights] if out_of_bag else []
-    ranked = [metric for metric in metrics if metric.chance is not None]
-    return scores | set_scores(ranked, sample, sample.y, predictions, weightings)
+def _why_not(metric: Metric, sample: Sample, kind: str) -> str:
+    if kind == "optimism" or metric.as_mean():
+        return ""
+    if metric.direction is None:
+        return "only the optimism bootstrap corrects it"
+    if metric.pairwise and sample.groups is not None and sample.units < _LEAST_GROUPS_TO_PAIR:
+        return "a resample leaves out too few groups to compare with each other"
+    return "it has no value for unrelated predictions" * (kind == "632+" and metric.chance is None)
 
 
-def _set_parts(
-    metric: SetMetric, apparent: float, scores: Floats
-) -> tuple[Parts, tuple[Caution, ...]]:
-    def mean(values: Floats) -> float:
-        return float(np.nanmean(values)) if np.isfinite(values).any() else np.nan
-
-    gaps = scores[0] - scores[1]
-    skipped = int(np.isnan(gaps).sum())
-    optimism = mean(gaps) if skipped <= _MOST_LEFT_OUT * len(gaps) else np.nan
-    out_of_bag = 1 - mean(scores[2]) if len(scores) > 2 else np.nan
-    message = (
-        f"Left out {skipped:,} of {len(gaps):,} resamples in which the {metric.label} is undefined."
-    )
-    cautions = (Caution("undefined_resamples", message),) * bool(skipped)
-    return Parts(1 - apparent, optimism, out_of_bag, 1 - (metric.chance or 0)), cautions
-
-
-def _never_left_out(kind: str, tally: _LossTally) -> tuple[Caution, ...]:
-    count = int((tally.times_left_out == 0).sum())
-    message = f"{count:,} rows were in every resample, so they were never tested."
-    return (Caution("never_left_out", message, "Use more resamples."),) * (
-        count > 0 and kind != "optimism"
-    )
-
-
-def _doubts(engine: Engine, kind: str, parts: Parts) -> tuple[Caution, ...]:
+def _doubts(engine: Engine, kind: str, found: Ingredients) -> tuple[Caution, ...]:
     """Every kind assumes that a model does not much mind losing a third of its distinct rows."""
-    if not parts.out_of_bag > 2 * parts.training >= 0:
+    if not found.out_of_bag > 2 * found.training >= 0:
         return ()
-    if problem_of(engine) is not None:
+    if engine.is_parametric:
         message = "Unsound here: a resample's distinct rows are too few for this many coefficients."
     elif kind in ("optimism", "632"):
         message = (

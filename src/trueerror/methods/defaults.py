@@ -14,18 +14,18 @@ from trueerror.methods.validation import (
     LeaveOneOut,
     Training,
     most_folds,
+    needs_pairs,
 )
-from trueerror.metrics.metric import Metric, RowMetric
+from trueerror.metrics.metric import Metric
 from trueerror.models.base import Engine
-from trueerror.models.linear.engine import problem_of
-from trueerror.models.linear.reweighted import AbsorbedFactorEngine
+from trueerror.splits.draws import each_unit
+from trueerror.splits.plans import Plan
 
 _INNER_FOLDS = 5
 _REPEATS = {"quick": 1, "standard": 5, "thorough": 20}
 # The numbers that all fits together may work on: rows for a GLM, else a Gram matrix each.
 _CELLS = {"quick": 1e6, "standard": 1e7, "thorough": 4e8}
 _LINEAR_REFITS = {"quick": 10, "standard": 1_000, "thorough": 20_000}
-_RESCALING_WORK = 2_000  # times as many, since it needs no solve for each fit
 _FEW_ROWS = 5_000  # up to these, more shuffles cost a fast engine little
 _MANY_ROWS = 50_000  # beyond these, one more shuffle or a bootstrap tells nothing new
 _BOOTSTRAP_WORK = 3e8  # rows times squared columns
@@ -34,17 +34,17 @@ _BOOTSTRAP_WORK = 3e8  # rows times squared columns
 def headline_method(engine: Engine, metric: Metric) -> tuple[Method, str]:
     """The method, and the reason for it."""
     sample, effort = engine.sample, engine.sample.settings.effort
-    pooled = isinstance(metric, RowMetric)
+    pooled = not metric.pairwise
     if sample.times is not None:
         tested = ceil((int(sample.times.max()) + 1) / 2)
-        stepwise = pooled and _is_cheap(engine, tested) and sample.groups is None
-        windows = USUAL_FOLDS * (_REPEATS[effort] if pooled and sample.groups is None else 1)
+        stepwise = sample.groups is None and _is_cheap(engine, Forward().plans(sample)[0])
+        windows = USUAL_FOLDS * (_REPEATS[effort] if sample.groups is None else 1)
         forward = Forward(horizon=1 if stepwise else ceil(tested / windows))
         return forward, "the rows are in time order, and it never looks ahead"
-    if pooled and (problem := problem_of(engine)) is not None:
-        if _is_cheap(engine, sample.units):
+    if metric.as_mean() or metric.direction is None:
+        if engine.is_parametric and _is_cheap(engine, each_unit(sample)):
             return LeaveOneOut(), "each of its fits is nearly the final one"
-        if engine.fast and not problem.objective.is_least_squares and sample.groups is None:
+        if engine.approximates_loo and sample.groups is None:
             return ApproximateLeaveOneOut(), "with this many rows it is all but exact"
     folds, repeats = most_folds(sample, metric, USUAL_FOLDS), _REPEATS[effort]
     if engine.fast and len(sample) <= _FEW_ROWS:
@@ -53,10 +53,14 @@ def headline_method(engine: Engine, metric: Metric) -> tuple[Method, str]:
         repeats = min(repeats, 2)
     repeats = max(repeats, 1 + engine.fast)
     repeats = 1 if folds == sample.units else repeats
+    if not pooled and needs_pairs(sample, folds):
+        return CrossValidation(folds), "leaving out two folds at a time pairs rows of unseen groups"
     if not pooled:
         return CrossValidation(folds, repeats), f"the {metric.label} needs test sets of many rows"
     if engine.model.selects:
         return CrossValidation(folds, repeats), "it repeats the choice within every training set"
+    if not metric.as_mean():
+        return CrossValidation(folds, repeats), "its repeats show how far the fits move each other"
     return CrossValidation(folds, repeats), "the model must be refitted for each split"
 
 
@@ -80,19 +84,17 @@ def inner_method(engines: Sequence[Engine]) -> Method:
     return CrossValidation(min(_INNER_FOLDS, sample.units))
 
 
-def _is_cheap(engine: Engine, fits: int) -> bool:
-    sample, effort, problem = engine.sample, engine.sample.settings.effort, problem_of(engine)
-    if problem is None:
+def _is_cheap(engine: Engine, plan: Plan) -> bool:
+    cost, effort = engine.cost(plan), engine.sample.settings.effort
+    most_refits = _LINEAR_REFITS[effort] if plan.length <= _MANY_ROWS else 0
+    return cost.cells <= _CELLS[effort] and cost.refits <= most_refits
+
+
+def _affords_bootstrap(engine: Engine) -> bool:
+    rows, width = len(engine.sample), engine.width
+    if width is None or rows > _MANY_ROWS or rows * width * min(width, rows) > _BOOTSTRAP_WORK:
         return False
-    if not engine.fast:
-        return fits <= _LINEAR_REFITS[effort] and len(sample) <= _MANY_ROWS
-    if not problem.objective.is_least_squares:
-        return fits * len(sample) <= _CELLS[effort] / 10  # it steps through them many times
-    # Rescaling a ridge's columns for each row costs as if a factor's many zeros were numbers.
-    is_dense = problem.objective.rescales and isinstance(engine, AbsorbedFactorEngine)
-    is_dear = is_dense and fits * problem.centred.width**2 > _RESCALING_WORK * _CELLS[effort]
-    by_leverage = sample.groups is None and sample.times is None and not is_dear
-    return by_leverage or fits * problem.centred.width**2 <= _CELLS[effort]
+    return engine.fast or _is_cheap(engine, each_unit(engine.sample))
 
 
 def side_methods(engine: Engine, headline: Method) -> Sequence[Method]:
@@ -105,12 +107,6 @@ def side_methods(engine: Engine, headline: Method) -> Sequence[Method]:
         CrossValidation(min(USUAL_FOLDS, sample.units)),
         headline,
     ]
-    problem = getattr(engine, "problem", None)
-    affordable = problem is not None and len(sample) <= _MANY_ROWS and effort != "quick"
-    if affordable and problem is not None:
-        width = problem.centred.width
-        work = len(sample) * width * min(width, len(sample))
-        affordable = work <= _BOOTSTRAP_WORK and (engine.fast or _is_cheap(engine, sample.units))
-    if affordable or effort == "thorough":
+    if effort == "thorough" or (effort == "standard" and _affords_bootstrap(engine)):
         methods += [Bootstrap(kind) for kind in LABELS]
     return methods

@@ -11,9 +11,11 @@ from trueerror.data.sample import Sample
 from trueerror.data.settings import require_count
 from trueerror.display.progress import track
 from trueerror.errors import InputError
-from trueerror.inference.scoring import row_losses
-from trueerror.methods.method import HeldOut, Method, MethodResult, MetricResult, require_no_time
-from trueerror.metrics.metric import Metric, RowMetric
+from trueerror.inference.held_out import HeldOut, MetricResult
+from trueerror.inference.intervals import quantile
+from trueerror.methods.method import Method, MethodResult, require_no_time
+from trueerror.methods.validation import CrossValidation
+from trueerror.metrics.metric import MeanLoss, Metric
 from trueerror.models.base import Engine
 from trueerror.splits.draws import shuffled_folds, unit_name
 from trueerror.splits.plans import FoldPairs
@@ -43,7 +45,7 @@ class NestedInterval(Method):
                 f"{self.folds} folds needs two."
             )
         outcome = MethodResult(self.label(sample))
-        plain = [m for m in metrics if isinstance(m, RowMetric) and not m.relative]
+        plain = [mean for m in metrics if (mean := m.as_mean()) and not m.relative]
         outcome.refusals = {
             m.name: "it needs a mean of per-row losses" for m in metrics if m not in plain
         }
@@ -53,7 +55,7 @@ class NestedInterval(Method):
         for repeat in track(range(self.repeats), self.repeats, "Nesting", sample.settings.progress):
             folds = shuffled_folds(sample, self.folds, repeat)
             outer, inner = (
-                HeldOut(plan, engine.held_out(plan, outcome.log))
+                CrossValidation().held_out(engine, plan, outcome.log)
                 for plan in (folds, FoldPairs(folds))
             )
             outcome.held_out.append(outer)
@@ -64,53 +66,45 @@ class NestedInterval(Method):
 
     def _finding(
         self,
-        metric: RowMetric,
+        metric: MeanLoss,
         sample: Sample,
         outer: float,
         inner: float,
         naive: float,
         excess: float,
     ) -> MetricResult:
-        from scipy.special import ndtri
-
         folds = self.folds
         error = np.sqrt(np.clip((folds - 1) / folds * excess, naive, folds * naive))
         centre = inner - (1 + (folds - 2) / folds) * (inner - outer)
-        reach = ndtri((1 + sample.settings.level) / 2) * error
-        losses = np.clip(
-            centre + np.array([0, -reach, reach]), -np.inf if metric.signed else 0, metric.ceiling
-        )
-        value, *ends = (float(metric.finish(loss)) for loss in losses)
+        half_width = quantile(np.inf, sample.settings.level) * error
+        value, *ends = metric.value_of(centre + half_width * np.array([0, -1, 1])).tolist()
         return MetricResult(value, (min(ends), max(ends)))
 
 
-def _moments(metric: RowMetric, sample: Sample, outer: HeldOut, inner: HeldOut) -> Floats:
+def _moments(metric: MeanLoss, sample: Sample, outer: HeldOut, inner: HeldOut) -> Floats:
     """For one partition: the mean outer and inner losses, the naive variance of the inner mean,
     and the mean squared gap between the two beyond what a fold's own noise explains."""
-    pairs, folds, mass = inner.plan, outer.plan.split, sample.weights
+    pairs, folds, weights = inner.plan, outer.plan.split, sample.weights
     assert isinstance(pairs, FoldPairs)
-    units = np.arange(len(sample)) if sample.groups is None else sample.groups
+    units = sample.unit_codes
     unit_folds = np.zeros(sample.units, dtype=np.intp)
     unit_folds[units] = folds
-    outer_losses, inner_losses = (
-        row_losses(metric, sample, outer),
-        row_losses(metric, sample, inner),
-    )
-    fold_masses, inner_masses, sizes = (
-        totals(folds, mass),
-        mass[pairs.rows],
+    outer_losses, inner_losses = (metric.losses(h.actual, h.predictions) for h in (outer, inner))
+    fold_weights, inner_weights, sizes = (
+        totals(folds, weights),
+        weights[pairs.rows],
         np.bincount(unit_folds),
     )
-    outer_means = totals(folds, mass * outer_losses) / fold_masses
-    inner_means = totals(pairs.other, inner_masses * inner_losses) / totals(
-        pairs.other, inner_masses
+    outer_means = totals(folds, weights * outer_losses) / fold_weights
+    inner_means = totals(pairs.other, inner_weights * inner_losses) / totals(
+        pairs.other, inner_weights
     )
-    shares = totals(units, mass * (outer_losses - outer_means[folds]) / fold_masses[folds])
-    noise = totals(unit_folds, shares**2) * sizes / (sizes - 1)
-    inner_mean = np.average(inner_losses, weights=inner_masses)
-    inner_shares = inner_masses * (inner_losses - inner_mean) / mass.sum()
+    influence = totals(units, weights * (outer_losses - outer_means[folds]) / fold_weights[folds])
+    noise = totals(unit_folds, influence**2) * sizes / (sizes - 1)
+    inner_mean = np.average(inner_losses, weights=inner_weights)
+    inner_influence = inner_weights * (inner_losses - inner_mean) / weights.sum()
     if sample.groups is not None:
-        inner_shares = totals(pairs.other * sample.units + units[pairs.rows], inner_shares)
-    naive = inner_shares @ inner_shares / (len(sizes) - 1)
+        inner_influence = totals(pairs.other * sample.units + units[pairs.rows], inner_influence)
+    naive = inner_influence @ inner_influence / (len(sizes) - 1)
     gap = np.mean((inner_means - outer_means) ** 2 - noise)
-    return np.array([np.average(outer_losses, weights=mass), inner_mean, naive, gap])
+    return np.array([np.average(outer_losses, weights=weights), inner_mean, naive, gap])

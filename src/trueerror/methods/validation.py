@@ -3,31 +3,33 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
 from trueerror.data import limits
+from trueerror.data.predictions import Predictions
 from trueerror.data.sample import Sample
 from trueerror.data.settings import require_count, require_share
 from trueerror.display.progress import track
 from trueerror.errors import InputError
-from trueerror.inference import intervals
-from trueerror.inference.intervals import SamplingVariance
+from trueerror.inference import covariance
+from trueerror.inference.held_out import HeldOut, Pointwise
+from trueerror.inference.intervals import with_interval
 from trueerror.inference.scoring import score_held_out
-from trueerror.methods.method import HeldOut, Method, MethodResult, Pointwise, require_no_time
-from trueerror.metrics import losses
-from trueerror.metrics.metric import Metric, RowMetric
+from trueerror.inference.variance import SamplingVariance, own_variance
+from trueerror.methods.method import Method, MethodResult, require_no_time
+from trueerror.metrics.metric import Metric
 from trueerror.models.base import Engine, FitLog
-from trueerror.models.linear.engine import problem_of
-from trueerror.models.linear.fit import Problem
-from trueerror.models.linear.glm import approximate_loo
+from trueerror.models.baseline import baseline_of
 from trueerror.splits import draws
-from trueerror.splits.plans import EachRow, Everything, Plan, SomeRows
+from trueerror.splits.plans import EachRow, Everything, FoldPairs, Plan, SomeRows
 
 USUAL_FOLDS = 10
 LEAST_WINDOWS = 5
+_GROUPS_A_FOLD = 5  # from which the pairs of rows within a fold stand for all pairs
 
 
 class Validation(Method):
@@ -35,62 +37,94 @@ class Validation(Method):
     def plans(self, sample: Sample) -> list[Plan]:
         """One plan a repeat."""
 
-    def predictions(self, engine: Engine, plan: Plan, log: FitLog) -> HeldOut:
-        return HeldOut(plan, engine.held_out(plan, log))
-
-    def spread(
-        self, engine: Engine, metric: Metric, outcome: MethodResult, found: Pointwise
-    ) -> SamplingVariance | None:
-        """The estimate's spread about the true error, if there is evidence for one."""
+    def pair_plan(self, engine: Engine) -> Plan | None:
+        """For a pairwise metric, where the usual test sets hold too few groups."""
         return None
 
+    def predictions(self, engine: Engine, plan: Plan, log: FitLog) -> Predictions:
+        return engine.held_out(plan, log)
+
+    def variance(
+        self, engine: Engine, metric: Metric, repeats: Sequence[HeldOut], found: Pointwise
+    ) -> SamplingVariance | None:
+        """Of the estimate about the true error, if there is evidence for one."""
+        return None
+
+    def held_out(
+        self, engine: Engine, plan: Plan, log: FitLog, baseline: Engine | None = None
+    ) -> HeldOut:
+        @cache
+        def of_baseline() -> Predictions:
+            return self.predictions(baseline or baseline_of(engine), plan, FitLog())
+
+        return HeldOut(engine.sample, plan, self.predictions(engine, plan, log), of_baseline)
+
     def run(self, engine: Engine, metrics: Sequence[Metric]) -> MethodResult:
-        return self.run_plans(engine, metrics, self.plans(engine.sample))
+        pairs = self.pair_plan(engine) if any(metric.pairwise for metric in metrics) else None
+        return self.run_plans(engine, metrics, self.plans(engine.sample), pairs)
 
     def run_plans(
-        self, engine: Engine, metrics: Sequence[Metric], plans: Sequence[Plan]
+        self,
+        engine: Engine,
+        metrics: Sequence[Metric],
+        plans: Sequence[Plan],
+        pairs: Plan | None = None,
+        baseline: Engine | None = None,
     ) -> MethodResult:
-        sample = engine.sample
-        outcome = MethodResult(self.label(sample))
-        repeats = track(plans, len(plans), "Repeating", sample.settings.progress)
-        outcome.held_out = [self.predictions(engine, plan, outcome.log) for plan in repeats]
+        settings, outcome = engine.sample.settings, MethodResult(self.label(engine.sample))
+        tracked = track(plans, len(plans), "Repeating", settings.progress)
+        outcome.held_out = [self.held_out(engine, plan, outcome.log, baseline) for plan in tracked]
         for metric in metrics:
-            finding = score_held_out(metric, sample, outcome.held_out)
-            if finding.pointwise is not None and np.isfinite(finding.value):
-                spread = self.spread(engine, metric, outcome, finding.pointwise)
-                if spread is not None:
-                    finding = intervals.with_interval(
-                        finding, metric, spread, sample.settings.level
-                    )
-            outcome.record(metric, finding)
+            repeats = outcome.held_out
+            if metric.pairwise and pairs is not None:
+                repeats = [self.held_out(engine, pairs, FitLog(), baseline)]
+            elif metric.pairwise and _tests_single_groups(repeats[0]):
+                outcome.refusals[metric.name] = _SINGLE_GROUPS
+                continue
+            result = score_held_out(metric, repeats)
+            if result.pointwise and metric.direction and np.isfinite(result.value):
+                variance = self.variance(engine, metric, repeats, result.pointwise)
+                if variance is not None:
+                    result = with_interval(result, metric, repeats, variance, settings.level)
+            outcome.record(metric, result)
         return outcome
+
+
+_SINGLE_GROUPS = "each test set is one group, and it needs pairs of rows from different groups"
+
+
+def _tests_single_groups(held_out: HeldOut) -> bool:
+    if (groups := held_out.sample.groups) is None:
+        return False
+    plan, some = held_out.plan, np.zeros(held_out.plan.size, dtype=np.intp)
+    some[plan.split] = groups[plan.rows]
+    return bool((some[plan.split] == groups[plan.rows]).all())
 
 
 def most_folds(sample: Sample, metric: Metric, wanted: int) -> int:
     """As many as wanted, if each can have a unit and, for a metric such as AUC, every class."""
-    if isinstance(metric, RowMetric) or not sample.target.classes:
+    if not metric.pairwise or (strata := sample.response.strata()) is None:
         return min(wanted, sample.units)
-    return max(min(wanted, sample.units, int(np.bincount(sample.y.astype(int)).min())), 2)
+    return max(min(wanted, sample.units, int(np.bincount(strata).min())), 2)
+
+
+def needs_pairs(sample: Sample, folds: int) -> bool:
+    return sample.settings.group is not None and 2 < folds <= sample.units < _GROUPS_A_FOLD * folds
+
+
+def _fold_pairs(engine: Engine, folds: int) -> Plan:
+    """Leaves out two folds at a time, so that one fit predicts both rows of a pair."""
+    thrifty = engine.sample.settings.effort == "quick" and not engine.fast
+    most = USUAL_FOLDS // 2 if thrifty else USUAL_FOLDS
+    return FoldPairs(draws.shuffled_folds(engine.sample, min(folds, most)))
 
 
 def _hat_covariance(
-    problem: Problem,
-    metric: RowMetric,
-    outcome: MethodResult,
-    found: Pointwise,
-    spread: SamplingVariance,
-) -> float:
-    covariance = intervals.one_fit_covariance(problem, metric, outcome.held_out[0], found.scale)
-    # Under separation the hat matrix has no limit, and only the second-order bound is left.
-    return min(covariance, spread.variance) if problem.solution[1] else covariance
-
-
-def own_spread(sample: Sample, found: Pointwise) -> SamplingVariance:
-    """The spread that the test rows alone would give."""
-    if sample.times is not None:
-        return intervals.serial_spread(sample, found)
-    shares = found.shares[0] if len(found.shares) == 1 else found.shares.mean(axis=0)
-    return intervals.independent_spread(intervals.unit_sums(sample, shares, found.tested))
+    engine: Engine, metric: Metric, held_out: HeldOut, own: SamplingVariance
+) -> float | None:
+    if (mean := metric.as_mean()) is None or (influence := engine.influence()) is None:
+        return None
+    return covariance.one_fit_covariance(influence, mean, held_out, own.variance)
 
 
 @dataclass(frozen=True)
@@ -103,8 +137,8 @@ class Training(Validation):
     def plans(self, sample: Sample) -> list[Plan]:
         return [Everything(len(sample))]
 
-    def predictions(self, engine: Engine, plan: Plan, log: FitLog) -> HeldOut:
-        return HeldOut(plan, engine.training)
+    def predictions(self, engine: Engine, plan: Plan, log: FitLog) -> Predictions:
+        return engine.training
 
 
 @dataclass(frozen=True, eq=False)
@@ -166,29 +200,29 @@ class CrossValidation(Validation):
         is_splitter = hasattr(self.folds, "split") and not isinstance(self.folds, str)
         return [(draws.splitter_folds if is_splitter else draws.labelled_folds)(sample, self.folds)]
 
-    def spread(
-        self, engine: Engine, metric: Metric, outcome: MethodResult, found: Pointwise
+    def pair_plan(self, engine: Engine) -> Plan | None:
+        paired = self._is_drawn and needs_pairs(engine.sample, self.folds)
+        return _fold_pairs(engine, self.folds) if paired else None
+
+    def variance(
+        self, engine: Engine, metric: Metric, repeats: Sequence[HeldOut], found: Pointwise
     ) -> SamplingVariance | None:
         sample = engine.sample
         # With fewer folds, each fit has too few rows to stand for the final one.
         if not self._is_drawn or self.folds < most_folds(sample, metric, USUAL_FOLDS):
             return None
-        if (
-            self.repeats == 1
-            and (sample.settings.effort != "quick" or engine.fast)
-            and self.folds < sample.units
-        ):
+        paired = metric.pairwise and needs_pairs(sample, self.folds)
+        thrifty = sample.settings.effort == "quick" and not engine.fast
+        if self.repeats == 1 and not (paired or thrifty or self.folds == sample.units):
             return None
-        spread, held_out = own_spread(sample, found), outcome.held_out
-        if isinstance(metric, RowMetric) and (problem := problem_of(engine)) is not None:
-            covariance = _hat_covariance(problem, metric, outcome, found, spread)
-        else:
-            plans = [each.plan for each in held_out]
-            covariance = intervals.repeats_covariance(sample, found, plans, spread.variance)
-        spread = spread.plus(covariance)
-        if self.repeats == 1 or getattr(metric, "loss", None) is not losses.squared:
-            return spread
-        return replace(spread, bias=intervals.training_size_bias(found.loss, spread, self.folds))
+        own = own_variance(sample, found)
+        if (shared := _hat_covariance(engine, metric, repeats[0], own)) is None:
+            plans = [each.plan for each in repeats]
+            shared = covariance.repeats_covariance(sample, found, plans, own.variance)
+        whole, mean = own.plus(shared), metric.as_mean()
+        if self.repeats == 1 or mean is None or not mean.is_squared_error:
+            return whole
+        return replace(whole, bias=covariance.training_size_bias(found.loss, whole, self.folds))
 
 
 @dataclass(frozen=True)
@@ -202,14 +236,19 @@ class LeaveOneOut(Validation):
         require_no_time(sample, "leave-one-out")
         return [draws.each_unit(sample)]
 
-    def spread(
-        self, engine: Engine, metric: Metric, outcome: MethodResult, found: Pointwise
+    def pair_plan(self, engine: Engine) -> Plan | None:
+        sample = engine.sample
+        grouped = sample.settings.group is not None and sample.units > 2
+        return _fold_pairs(engine, sample.units) if grouped else None
+
+    def variance(
+        self, engine: Engine, metric: Metric, repeats: Sequence[HeldOut], found: Pointwise
     ) -> SamplingVariance | None:
-        problem = problem_of(engine)
-        if problem is None or not isinstance(metric, RowMetric):
+        if not engine.is_parametric:
             return None
-        spread = own_spread(engine.sample, found)
-        return spread.plus(_hat_covariance(problem, metric, outcome, found, spread))
+        own = own_variance(engine.sample, found)
+        shared = _hat_covariance(engine, metric, repeats[0], own)
+        return own.plus(own.variance / 2 if shared is None else shared)
 
 
 @dataclass(frozen=True)
@@ -219,15 +258,14 @@ class ApproximateLeaveOneOut(LeaveOneOut):
     def label(self, sample: Sample) -> str:
         return "approximate leave-one-out"
 
-    def predictions(self, engine: Engine, plan: Plan, log: FitLog) -> HeldOut:
-        problem = problem_of(engine)
-        if problem is None or not isinstance(plan, EachRow):
+    def predictions(self, engine: Engine, plan: Plan, log: FitLog) -> Predictions:
+        if not engine.approximates_loo or not isinstance(plan, EachRow):
             return super().predictions(engine, plan, log)
-        predictions, far = approximate_loo(problem)
+        scores, far = engine.approximate_loo()
         if len(far):
-            predictions[far] = engine.held_out(SomeRows(plan.length, far), log)
+            scores[far] = engine.held_out(SomeRows(plan.length, far), log).scores
         log.fits = plan.size
-        return HeldOut(plan, predictions)
+        return engine.sample.predictions(scores)
 
 
 @dataclass(frozen=True)
@@ -261,13 +299,10 @@ class Forward(Validation):
         first = int(start) if start >= 1 else max(int(start * times), 1)
         return [draws.forward(sample, first, self.horizon, self.gap)]
 
-    def spread(
-        self, engine: Engine, metric: Metric, outcome: MethodResult, found: Pointwise
+    def variance(
+        self, engine: Engine, metric: Metric, repeats: Sequence[HeldOut], found: Pointwise
     ) -> SamplingVariance | None:
         # An early start, a gap or a long horizon measures models unlike the final one.
-        usual = (
-            self.start is None
-            and not self.gap
-            and (self.horizon == 1 or outcome.log.fits >= LEAST_WINDOWS)
-        )
-        return own_spread(engine.sample, found) if usual else None
+        near = self.horizon == 1 or found.plan.size >= LEAST_WINDOWS
+        usual = self.start is None and not self.gap and near
+        return own_variance(engine.sample, found) if usual else None

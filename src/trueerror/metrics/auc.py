@@ -1,28 +1,54 @@
 """The area under the ROC curve, with weights and ties. Several classes: the mean of each against
 the rest."""
 
-from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from trueerror.data.arrays import Bools, Floats
-from trueerror.data.response import Target
+from trueerror.data.arrays import Bools, Floats, Ints, stable_order, totals
+from trueerror.data.predictions import Predictions
+from trueerror.data.response import Response
+from trueerror.metrics.metric import Metric
 
 
-def _contests(target: Target, y: Floats, predicted: Floats) -> Iterator[tuple[Floats, Floats]]:
-    scores = target.scores(predicted)
-    if not target.multiclass:
-        yield y, scores
-        return
-    for code in range(len(target.classes)):
-        yield np.equal(y, code).astype(float), scores[..., code]
+@dataclass(frozen=True)
+class _Ranking:
+    """One class against the rest, in the order of its scores. `tied` says of each score but the
+    last whether the next equals it."""
+
+    order: Ints
+    events: Floats
+    tied: Bools
+
+    def masses(self, weights: Floats) -> tuple[Floats, Floats]:
+        """Of events and of the others, in order."""
+        ordered = _along_rows(weights, self.order)
+        positive = ordered * self.events
+        return positive, ordered - positive
+
+
+def _along_rows(values: Floats, order: Ints) -> Floats:
+    """`np.take_along_axis`, which is several times slower."""
+    if values.ndim == 1:
+        return values.take(order)
+    return values.take(order + np.arange(len(values))[:, None] * values.shape[1])
+
+
+def _rankings(y: Response, p: Predictions) -> list[_Ranking]:
+    if "rankings" not in p.memo:
+        p.memo["rankings"] = rankings = []
+        for code in range(len(y.classes)) if y.multiclass else [None]:
+            scores = p.scores if code is None else p.scores[..., code]
+            events = y.values if code is None else np.equal(y.values, code).astype(float)
+            order = np.argsort(scores, axis=-1)
+            ranked = _along_rows(scores, order)
+            rankings.append(_Ranking(order, events[order], ranked[..., 1:] == ranked[..., :-1]))
+    return p.memo["rankings"]
 
 
 def _mass_below(masses: Floats, tied: Bools) -> Floats:
-    """For sorted scores, the mass below each and half of the mass level with it.
-
-    `tied` says of each score but the last whether the next equals it.
-    """
+    """For sorted scores, the mass below each and half of the mass level with it."""
     through = np.cumsum(masses, axis=-1)
     if not tied.any():
         return through - masses / 2
@@ -33,42 +59,57 @@ def _mass_below(masses: Floats, tied: Bools) -> Floats:
     return (np.maximum.accumulate(before, axis=-1) + ends) / 2
 
 
-def auc(target: Target, y: Floats, predicted: Floats, weights: Sequence[Floats]) -> Floats:
-    areas = []
-    for events, scores in _contests(target, y, predicted):
-        order = np.argsort(scores, axis=-1)
-        flat = order + np.arange(len(order))[:, None] * len(y)
-        ranked, hits = scores.take(flat), events.take(order)
-        tied = ranked[:, 1:] == ranked[:, :-1]
-        for weighting in weights:
-            masses = weighting.take(order if len(weighting) == 1 else flat)
-            positive = masses * hits
-            negative = masses - positive
-            wins = np.einsum("bn,bn->b", positive, _mass_below(negative, tied))
+def _within(ranking: _Ranking, weights: Floats, codes: Ints) -> Floats:
+    """Over the pairs of rows that share a code: the mass in the right order, and the whole."""
+    positive, negative = ranking.masses(weights)
+    ranks = np.concatenate([[0], np.cumsum(~ranking.tied)])
+    order = stable_order(codes[ranking.order])
+    codes, positive, negative = codes[ranking.order][order], positive[order], negative[order]
+    tied = (np.diff(ranks[order]) == 0) & (np.diff(codes) == 0)
+    others = totals(codes, negative)
+    beaten = _mass_below(negative, tied) - (np.cumsum(others) - others)[codes]
+    return np.array([positive @ beaten, totals(codes, positive) @ others])
+
+
+def _mean_where_defined(areas: list[Any]) -> Floats:
+    with np.errstate(invalid="ignore"):
+        return np.minimum(np.nansum(areas, axis=0) / np.isfinite(areas).sum(axis=0), 1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Auc(Metric):
+    pairwise = True
+
+    def value(self, y: Response, p: Predictions, weights: Floats) -> Floats:
+        areas = []
+        for ranking in _rankings(y, p):
+            positive, negative = ranking.masses(weights)
+            wins = np.vecdot(positive, _mass_below(negative, ranking.tied))
             with np.errstate(invalid="ignore"):
                 areas.append(wins / (positive.sum(axis=-1) * negative.sum(axis=-1)))
-    stacked = np.reshape(areas, (-1, len(weights), len(predicted)))
-    with np.errstate(invalid="ignore"):
-        return np.nansum(stacked, axis=0) / np.isfinite(stacked).sum(axis=0)
+        return _mean_where_defined(areas)
 
+    def among(
+        self, y: Response, p: Predictions, weights: Floats, together: Ints, apart: Ints
+    ) -> float:
+        cells = np.unique(together * (apart.max() + 1) + apart, return_inverse=True)[1]
+        areas = []
+        for ranking in _rankings(y, p):
+            every, excluded = (_within(ranking, weights, codes) for codes in (together, cells))
+            wins, pairs = every - excluded
+            areas.append(wins / pairs if pairs > 1e-12 * every[1] else np.nan)
+        return float(_mean_where_defined(areas))
 
-def auc_pointwise(
-    target: Target, y: Floats, predicted: Floats, weights: Floats
-) -> tuple[float, Floats]:
-    """The area, and each row's share of its error, from DeLong's placements."""
-    areas, shares = [], np.zeros(len(y))
-    for events, scores in _contests(target, y, predicted):
-        order = np.argsort(scores)
-        ranked, masses = scores[order], weights[order]
-        positive = masses * events[order]
-        negative = masses - positive
-        if not positive.any() or not negative.any():
-            continue
-        positive, negative = positive / positive.sum(), negative / negative.sum()
-        tied = ranked[1:] == ranked[:-1]
-        beaten = _mass_below(negative, tied)
-        area = float(positive @ beaten)
-        beating = 1 - _mass_below(positive, tied)
-        shares[order] += positive * (beaten - area) + negative * (beating - area)
-        areas.append(area)
-    return (float(np.mean(areas)), shares / len(areas)) if areas else (np.nan, shares)
+    def influence(self, y: Response, p: Predictions, weights: Floats) -> Floats:
+        """From DeLong's placements."""
+        found, classes = np.zeros(len(y)), 0
+        for ranking in _rankings(y, p):
+            positive, negative = ranking.masses(weights)
+            if not positive.any() or not negative.any():
+                continue
+            positive, negative = positive / positive.sum(), negative / negative.sum()
+            beaten = _mass_below(negative, ranking.tied)
+            area, beating = positive @ beaten, 1 - _mass_below(positive, ranking.tied)
+            found[ranking.order] -= positive * (beaten - area) + negative * (beating - area)
+            classes += 1
+        return found / max(classes, 1)

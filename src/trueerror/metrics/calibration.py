@@ -3,35 +3,73 @@
 The intercept is that of the same line, as in Harrell's rms, so the ideal is 0 and 1.
 """
 
-from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from trueerror.data.arrays import Floats
-from trueerror.data.response import Target
-from trueerror.models.families import LEAST_PROBABILITY
+from trueerror.data.predictions import Predictions
+from trueerror.data.response import Response
+from trueerror.metrics.losses import clipped
+from trueerror.metrics.metric import Metric
 
 _STEPS = 60
 _SMALL_STEP = 1e-4  # Newton's next step would be about its square
 
 
-def calibration(target: Target, y: Floats, predicted: Floats, weights: Sequence[Floats]) -> Floats:
-    """Intercepts and slopes, stacked, in the shapes of `SetMetric.of`."""
-    scores = target.scores(predicted)
-    if target.output != "probability":
-        centre = scores.mean(axis=-1, keepdims=True)
-        lines = np.array([_line(scores - centre, w * y, w * np.ones_like(scores)) for w in weights])
-        lines[:, 0] -= lines[:, 1] * centre[:, 0]
-        return lines.swapaxes(0, 1)
-    chances = np.clip(scores, LEAST_PROBABILITY, 1 - LEAST_PROBABILITY)
-    logits = np.log(chances / (1 - chances))
-    lines = np.array([_logistic(logits, chances, y, w) for w in weights])
-    return lines.swapaxes(0, 1)
+@dataclass(frozen=True, kw_only=True)
+class CalibrationLine(Metric):
+    """The line's slope, or else its intercept."""
+
+    is_slope: bool
+
+    def value(self, y: Response, p: Predictions, weights: Floats) -> Floats:
+        return _line_of(y, p, weights)[int(self.is_slope)]
+
+    def influence(self, y: Response, p: Predictions, weights: Floats) -> Floats:
+        """From how far leaving each row out would move the line."""
+        (intercept, slope), x = _line_of(y, p, weights), _abscissae(p)
+        means, curvatures = intercept + slope * x, weights
+        if p.kind == "probability":
+            means = (1 + np.tanh(means / 2)) / 2
+            curvatures = weights * means * (1 - means)
+        total = curvatures.sum()
+        centre = curvatures @ x / total
+        tilts = (x - centre) / (curvatures @ np.square(x - centre))
+        leverages = curvatures * (1 / total + (x - centre) * tilts)
+        moves = tilts if self.is_slope else 1 / total - centre * tilts
+        return moves * weights * (y.values - means) / np.maximum(1 - leverages, 1e-4)
+
+
+def _abscissae(p: Predictions) -> Floats:
+    if p.kind != "probability":
+        return p.scores
+    if "logits" not in p.memo:
+        chances = clipped(p.scores)
+        p.memo["logits"] = np.log(chances / (1 - chances))
+    return p.memo["logits"]
+
+
+def _line_of(y: Response, p: Predictions, weights: Floats) -> Floats:
+    """Intercepts and slopes, stacked. Both metrics ask for the same line."""
+    known = p.memo.setdefault("lines", [])
+    for weighting, line in known:
+        if weighting is weights:
+            return line
+    shape = np.broadcast_shapes(p.scores.shape, weights.shape)
+    x, masses = (np.broadcast_to(a, shape).reshape(-1, len(y)) for a in (_abscissae(p), weights))
+    if p.kind == "probability":
+        line = _logistic(x, clipped(p.scores), y.values, masses)
+    else:
+        centre = x.mean(axis=-1)
+        line = _line(x - centre[:, None], masses * y.values, masses)
+        line[0] -= line[1] * centre
+    known.append((weights, line.reshape(2, *shape[:-1])))
+    return known[-1][1]
 
 
 def _line(x: Floats, pulls: Floats, weights: Floats) -> Floats:
     """Solves the normal equations of a weighted line, whose right side comes from `pulls`."""
-    pulls = np.broadcast_to(pulls, x.shape)
     moments = weights * x
     mass, first, second = weights.sum(axis=-1), moments.sum(axis=-1), np.vecdot(moments, x)
     level, tilt = pulls.sum(axis=-1), np.vecdot(pulls, x)
@@ -43,7 +81,6 @@ def _line(x: Floats, pulls: Floats, weights: Floats) -> Floats:
 
 def _logistic(logits: Floats, chances: Floats, y: Floats, weights: Floats) -> Floats:
     lines = np.tile([[0.0], [1.0]], len(logits))
-    weights = np.broadcast_to(weights, logits.shape)
     active = np.arange(len(logits))
     # Newton's method overshoots from an overconfident start, so those start from a flat line.
     wild = np.abs(logits).max(axis=-1) > 15

@@ -1,53 +1,67 @@
 """Every metric by name, and which of them suit a target."""
 
-from collections.abc import Callable
-from dataclasses import replace
-from math import sqrt
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Self
 
 import numpy as np
 
-from trueerror.data.arrays import Floats
-from trueerror.data.response import Output, Target
+from trueerror.data.predictions import Output
+from trueerror.data.response import Response
+from trueerror.data.sample import Sample
 from trueerror.errors import InputError, unknown
 from trueerror.metrics import losses
-from trueerror.metrics.auc import auc, auc_pointwise
-from trueerror.metrics.calibration import calibration
-from trueerror.metrics.metric import Metric, RowMetric, SetMetric
+from trueerror.metrics.auc import Auc
+from trueerror.metrics.calibration import CalibrationLine
+from trueerror.metrics.custom import of_function
+from trueerror.metrics.metric import MeanLoss, Metric
 
-_NUMERIC: tuple[Output, ...] = ("number", "probability")
-_ANY: tuple[Output, ...] = ("number", "probability", "score", "label")
-_FLAT = "the predictions do not vary, or they part the classes completely"
 
-MSE = RowMetric(name="mse", label="mean squared error", outputs=_NUMERIC, loss=losses.squared,
-                unrelated=losses.squared_if_unrelated)  # fmt: skip
+@dataclass(frozen=True, kw_only=True)
+class _Deviance(MeanLoss):
+    def for_target(self, y: Response) -> Self:
+        """Models of several families are all scored by the one that their study has."""
+        return replace(self, losses=partial(losses.deviance_as, y.without_rows()))
+
+
+MSE = MeanLoss(name="mse", label="mean squared error", short_label="MSE", needs="number",
+               losses=losses.squared, is_squared_error=True, is_deviance=True,
+               multiclass=False)  # fmt: skip
+AUC = Auc(name="auc", label="AUC", needs="score", direction="max", bounds=(0, 1), chance=0.5,
+          undefined="no set of test rows holds both classes, and pooling them biases it",
+          )  # fmt: skip
+_ERROR_RATE = MeanLoss(name="error_rate", label="error rate", needs="label", bounds=(0, 1),
+                       losses=losses.misclassified, is_share=True)  # fmt: skip
+_SLOPE = CalibrationLine(
+    name="calibration_slope", label="calibration slope", short_label="cal. slope", needs="number",
+    direction=None, multiclass=False, is_slope=True,
+    undefined="the predictions do not vary, or they part the classes completely",
+)  # fmt: skip
 METRICS: dict[str, Metric] = {
     metric.name: metric
     for metric in (
         MSE,
-        replace(MSE, name="rmse", label="root mean squared error", finish=sqrt),
-        replace(MSE, name="r2", label="R²", finish=lambda ratio: 1 - ratio, relative=True, sign=-1),
-        RowMetric(name="mae", label="mean absolute error", outputs=_NUMERIC, loss=losses.absolute),
-        RowMetric(name="deviance", label="mean deviance", outputs=_NUMERIC, loss=losses.deviance),
-        RowMetric(name="brier", label="Brier score", outputs=("probability",), loss=losses.squared,
-                  ceiling=1),
-        RowMetric(name="log_loss", label="log loss", outputs=("probability",),
-                  loss=losses.logarithmic),
-        RowMetric(name="error_rate", label="error rate", outputs=_ANY[1:],
-                  loss=losses.misclassified, ceiling=1, reads_labels=True),
-        RowMetric(name="accuracy", label="accuracy", outputs=_ANY[1:], loss=losses.misclassified,
-                  finish=lambda rate: 1 - rate, sign=-1, ceiling=1, reads_labels=True),
-        SetMetric(name="auc", label="AUC", outputs=("probability", "score"), sign=-1, of=auc,
-                  pointwise=auc_pointwise, chance=0.5,
-                  undefined="no set of test rows holds both classes, and pooling them biases it"),
-        SetMetric(name="calibration_intercept", label="calibration intercept", outputs=_NUMERIC,
-                  sign=-1, of=calibration, part=0, undefined=_FLAT),
-        SetMetric(name="calibration_slope", label="calibration slope", outputs=_NUMERIC, sign=-1,
-                  of=calibration, part=1, undefined=_FLAT),
+        replace(MSE, name="rmse", label="root mean squared error", short_label="RMSE", root=True),
+        replace(MSE, name="r2", label="R²", short_label="", direction="max", bounds=(-np.inf, 1),
+                relative=True, multiclass=True),
+        MeanLoss(name="mae", label="mean absolute error", short_label="MAE", needs="number",
+                 losses=losses.absolute, multiclass=False),
+        _Deviance(name="deviance", label="mean deviance", short_label="deviance", needs="number",
+                 losses=losses.deviance, is_deviance=True),
+        MeanLoss(name="brier", label="Brier score", short_label="Brier", needs="probability",
+                 losses=losses.brier, bounds=(0, 1), is_squared_error=True),
+        MeanLoss(name="log_loss", label="log loss", needs="probability", losses=losses.logarithmic),
+        _ERROR_RATE,
+        replace(_ERROR_RATE, name="accuracy", label="accuracy", direction="max"),
+        AUC,
+        replace(_SLOPE, name="calibration_intercept", label="calibration intercept",
+                short_label="cal. intercept", is_slope=False),
+        _SLOPE,
     )
 }  # fmt: skip
 
-_SCORERS = {
+_SYNONYMS = {
     "mean_squared_error": "mse",
     "root_mean_squared_error": "rmse",
     "mean_absolute_error": "mae",
@@ -59,13 +73,13 @@ _SCORERS = {
     "roc_auc_ovr": "auc",
     "roc_auc_score": "auc",
 }
-_FOR_TWO_CLASSES = ("mse", "rmse", "mae", "calibration_intercept", "calibration_slope")
 _DEFAULTS: dict[Output, tuple[str, ...]] = {
     "number": ("mse", "rmse", "r2"),
     "probability": ("brier", "log_loss", "auc", "calibration_intercept", "calibration_slope"),
     "score": ("error_rate", "auc"),
     "label": ("error_rate",),
 }
+CLINICAL = ("auc", "brier", "calibration_slope", "calibration_intercept")  # what journals ask for
 
 MetricLike = str | Callable[..., Any] | Metric
 
@@ -74,70 +88,43 @@ def find_metric(wanted: MetricLike) -> Metric:
     if isinstance(wanted, Metric):
         return wanted
     if callable(wanted) and not getattr(wanted, "__module__", "").startswith("sklearn."):
-        return _own_loss(wanted)
+        return of_function(wanted, None, greater_is_better=False, per_row=True)
     name = str(getattr(wanted, "__name__", wanted)).removeprefix("neg_")
-    if _SCORERS.get(name, name) not in METRICS:
+    if _SYNONYMS.get(name, name) not in METRICS:
         raise unknown("metric", name, METRICS)
-    return METRICS[_SCORERS.get(name, name)]
+    return METRICS[_SYNONYMS.get(name, name)]
 
 
-def reads_labels(wanted: list[MetricLike]) -> bool:
-    return any(getattr(find_metric(metric), "reads_labels", False) for metric in wanted)
+def reads_labels(wanted: Sequence[MetricLike]) -> bool:
+    return any(find_metric(metric).needs == "label" for metric in wanted)
 
 
-def metrics_for(target: Target, wanted: list[MetricLike]) -> list[Metric]:
+def usual_metrics(sample: Sample) -> list[Metric]:
+    y = sample.response
+    names = _DEFAULTS[sample.output]
+    if sample.output == "number" and y.distribution is not None:
+        names += ("deviance",)
+    return [METRICS[name] for name in names if METRICS[name].multiclass or not y.multiclass]
+
+
+def metrics_for(sample: Sample, wanted: Sequence[MetricLike] = ()) -> list[Metric]:
     """The wanted metrics, or the usual ones, the first of which is the headline's."""
-    if not wanted:
-        names = _DEFAULTS[target.output]
-        wanted = [name for name in names if not (target.multiclass and name in _FOR_TWO_CLASSES)]
-        wanted += ["deviance"] * (target.family not in ("gaussian", "binomial"))
-    metrics = [find_metric(metric) for metric in wanted]
+    metrics = list(dict.fromkeys(map(find_metric, wanted))) or usual_metrics(sample)
     for metric in metrics:
-        if target.output not in metric.outputs:
+        if not metric.accepts(sample.output):
             raise InputError(
-                f"The {metric.label} cannot score this model, which predicts a {target.output}. "
-                f"Try {_DEFAULTS[target.output][0]!r}."
+                f"The {metric.label} cannot score this model, which predicts a {sample.output}. "
+                f"Try {_DEFAULTS[sample.output][0]!r}."
             )
-        if target.multiclass and metric.name in _FOR_TWO_CLASSES:
-            raise InputError(f"The {metric.label} is not defined for more than two classes.")
-    return _named_apart([_for_classes(target, metric) for metric in metrics])
+    return _named_apart([metric.for_target(sample.response) for metric in metrics])
 
 
 def _named_apart(metrics: list[Metric]) -> list[Metric]:
-    """Findings are kept by name, and two lambdas have the same one."""
+    """Results are kept by name, and two lambdas have the same one."""
     named: dict[str, Metric] = {}
-    for number, metric in enumerate(dict.fromkeys(metrics), start=1):
+    for number, metric in enumerate(metrics, start=1):
         if metric.name in named:
-            metric = replace(
-                metric, name=f"{metric.name}_{number}", label=f"{metric.label} {number}"
-            )
+            name, label = f"{metric.name}_{number}", f"{metric.label} {number}"
+            metric = replace(metric, name=name, label=label, short_label="")
         named[metric.name] = metric
     return list(named.values())
-
-
-def _for_classes(target: Target, metric: Metric) -> Metric:
-    if isinstance(metric, RowMetric) and target.classes and metric.loss is losses.squared:
-        ceiling = metric.ceiling * (2 if target.multiclass else 1)
-        return replace(metric, unrelated=None, ceiling=ceiling)
-    return metric
-
-
-def _own_loss(function: Callable[..., Any]) -> RowMetric:
-    """`function(actual, predicted)` gives a loss a row. Classes come as the codes of `Target`."""
-    name = getattr(function, "__name__", "loss").strip("<>").replace("lambda", "loss")
-
-    def one_set(y: Floats, predicted: Floats) -> Floats:
-        found = np.asarray(function(y, predicted), dtype=float)
-        if found.shape != y.shape or not np.isfinite(found).all():
-            raise InputError(f"The metric {name!r} must return one finite loss for each row.")
-        return found
-
-    def loss(target: Target, y: Floats, predicted: Floats) -> Floats:
-        labelled = target.output in ("score", "label")
-        values = target.labels(predicted) if labelled else target.scores(predicted)
-        row = values.shape[-1:] if target.multiclass and not labelled else ()
-        shape = np.broadcast_shapes(y.shape, values.shape[: values.ndim - len(row)])
-        flat = np.broadcast_to(values, shape + row).reshape(-1, *row)
-        return one_set(np.broadcast_to(y, shape).ravel(), flat).reshape(shape)
-
-    return RowMetric(name=name, label=name, outputs=_ANY, loss=loss, signed=True)

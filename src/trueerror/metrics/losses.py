@@ -1,42 +1,57 @@
 """Per-row losses. Predictions may have leading axes, one set of predictions each."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from trueerror.data.arrays import Floats
-from trueerror.data.response import Target
-from trueerror.models.families import FAMILIES, LEAST_PROBABILITY, cross_entropy
+from trueerror.data.predictions import Predictions
+from trueerror.data.response import Response
+
+LEAST_PROBABILITY = float(np.finfo(float).eps)  # scikit-learn's floor
 
 
-def squared(target: Target, y: Floats, predicted: Floats) -> Floats:
-    errors = target.indicators(y) - target.scores(predicted)
+def clipped(chances: Floats) -> Floats:
+    return np.clip(chances, LEAST_PROBABILITY, 1 - LEAST_PROBABILITY)
+
+
+def cross_entropy(y: Floats, chances: Floats) -> Floats:
+    chances = clipped(chances)
+    return -y * np.log(chances) - (1 - y) * np.log1p(-chances)
+
+
+def squared(y: Response, p: Predictions) -> Floats:
+    errors = y.indicators - p.scores
     errors *= errors
-    return errors.sum(axis=-1) if target.multiclass else errors
+    return errors.sum(axis=-1) if y.multiclass else errors
 
 
-def squared_if_unrelated(y: Floats, predicted: Floats, shares: Floats) -> float:
-    mean, mean_predicted = shares @ y, shares @ predicted
-    spread = shares @ (y - mean) ** 2 + shares @ (predicted - mean_predicted) ** 2
-    return float(spread + (mean - mean_predicted) ** 2)
+def brier(y: Response, p: Predictions) -> Floats:
+    """Of one trial. A proportion's trials also scatter about that proportion."""
+    return squared(y, p) if y.classes else squared(y, p) + y.values * (1 - y.values)
 
 
-def absolute(target: Target, y: Floats, predicted: Floats) -> Floats:
-    return np.abs(y - target.scores(predicted))
+def absolute(y: Response, p: Predictions) -> Floats:
+    return np.abs(y.values - p.scores)
 
 
-def logarithmic(target: Target, y: Floats, predicted: Floats) -> Floats:
-    if not target.multiclass:
-        return cross_entropy(y, target.scores(predicted))
-    chances = np.clip(target.scores(predicted), LEAST_PROBABILITY, 1 - LEAST_PROBABILITY)
-    return -(target.indicators(y) * np.log(chances)).sum(axis=-1)
+def logarithmic(y: Response, p: Predictions) -> Floats:
+    if not y.multiclass:
+        return cross_entropy(y.values, p.scores)
+    return -(y.indicators * np.log(clipped(p.scores))).sum(axis=-1)
 
 
-def misclassified(target: Target, y: Floats, predicted: Floats) -> Floats:
-    labels = target.labels(predicted)
-    return np.not_equal(y, labels).astype(float) if target.multiclass else np.abs(y - labels)
+def misclassified(y: Response, p: Predictions) -> Floats:
+    if y.multiclass:
+        return np.not_equal(y.values, p.labels).astype(float)
+    return np.abs(y.values - p.labels)
 
 
-def deviance(target: Target, y: Floats, predicted: Floats) -> Floats:
-    if target.classes:
-        return 2 * logarithmic(target, y, predicted)
-    family = "binomial" if target.output == "probability" else target.family
-    return FAMILIES[family].deviances(y, predicted)
+def deviance(y: Response, p: Predictions) -> Floats:
+    if y.classes:
+        return 2 * logarithmic(y, p)
+    return y.distribution.deviances(y.values, p.scores) if y.distribution else squared(y, p)
+
+
+def deviance_as(kind: Response, y: Response, p: Predictions) -> Floats:
+    return deviance(replace(kind, values=y.values), p)

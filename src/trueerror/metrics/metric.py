@@ -1,52 +1,170 @@
-"""The two kinds of metric: a mean of per-row losses, and a function of a whole set of rows."""
+"""What a metric declares, and the two forms that most take: a mean loss, or a formula of means."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Self
 
 import numpy as np
 
-from trueerror.data.arrays import Floats, blocks
-from trueerror.data.response import Output, Target
+from trueerror.data.arrays import Floats, Ints, blocks
+from trueerror.data.predictions import Output, Predictions
+from trueerror.data.response import Response
+from trueerror.errors import InputError
 
-Loss = Callable[[Target, Floats, Floats], Floats]
+Loss = Callable[[Response, Predictions], Floats]
 
+_SUPPLIED_BY: dict[Output, tuple[Output, ...]] = {
+    "number": ("number", "probability"),
+    "probability": ("probability",),
+    "score": ("probability", "score"),
+    "label": ("probability", "score", "label"),
+}
 _PAIRS_SCORED = 20_000_000
+_STEP = 1e-6  # relative, for the slopes of a formula
 
 
 @dataclass(frozen=True, kw_only=True)
-class Metric:
-    """`outputs` are the predictions that it can score. `sign` is 1 if lower is better, else -1."""
+class Metric(ABC):
+    """Turns predictions into a number. Predictions and weights may have leading axes, one set of
+    rows each, and the value is NaN where the metric is `undefined`.
+
+    Intervals and comparisons work on its *loss*: how far the value is from the best of its
+    `bounds`. With no `direction` it has an ideal value, as a calibration slope has, and ranks
+    nothing. `chance` is its value for unrelated predictions, where that is a constant.
+    """
 
     name: str
     label: str
-    outputs: tuple[Output, ...]
-    sign: int = 1
+    needs: Output | None  # None takes whatever the model gives
+    direction: Literal["min", "max"] | None = "min"
+    bounds: tuple[float, float] = (-np.inf, np.inf)
+    short_label: str = ""
+    chance: float | None = None
+    undefined: str = "it is not finite"
+    multiclass: bool = True
+    relative: bool = False  # whether it reads the baseline's predictions too
+
+    pairwise = False  # whether it compares one row's prediction with another's
+
+    @abstractmethod
+    def value(self, y: Response, p: Predictions, weights: Floats) -> Floats: ...
+
+    def influence(self, y: Response, p: Predictions, weights: Floats) -> Floats | None:
+        """Each row's first-order part of the loss's sampling error. None leaves it to a
+        jackknife."""
+        return None
+
+    def among(
+        self, y: Response, p: Predictions, weights: Floats, together: Ints, apart: Ints
+    ) -> float:
+        """If `pairwise`, the value over pairs of rows that are alike in one code and not in the
+        other."""
+        raise NotImplementedError
+
+    def pooling_bias(self, pooled: float, apparent: float, variance: float) -> float:
+        """By how much the value of several fits' pooled predictions misses the final fit's."""
+        return 0.0
+
+    def as_mean(self) -> "MeanLoss | None":
+        """Itself, if its loss is a mean over rows."""
+        return None
+
+    def accepts(self, output: Output) -> bool:
+        return self.needs is None or output in _SUPPLIED_BY[self.needs]
+
+    def for_target(self, y: Response) -> Self:
+        if y.multiclass and not self.multiclass:
+            raise InputError(f"The {self.label} is not defined for more than two classes.")
+        return self
+
+    @property
+    def heading(self) -> str:
+        return self.short_label or self.label
+
+    @property
+    def sign(self) -> int:
+        """1 if the value rises with the loss, else −1."""
+        return -1 if self.direction == "max" else 1
+
+    @property
+    def _best(self) -> float:
+        end = self.bounds[self.direction == "max"]
+        return end if self.direction and np.isfinite(end) else 0.0
+
+    @property
+    def loss_bounds(self) -> tuple[float, float]:
+        low, high = sorted(map(self.loss_of, self.bounds))
+        return low, high
+
+    def loss(self, y: Response, p: Predictions, weights: Floats) -> Floats:
+        return self.loss_of(self.value(y, p, weights))
+
+    def loss_of(self, value: Any) -> Any:
+        return self.sign * (value - self._best)
+
+    def value_of(self, loss: Floats | float) -> Floats:
+        """The nearest value that is possible."""
+        return np.clip(self._best + self.sign * loss, *self.bounds)
 
 
 @dataclass(frozen=True, kw_only=True)
-class RowMetric(Metric):
-    """Losses are pooled first and `finish`ed after. If `relative`, the pooled loss is divided by
-    the baseline's. `ceiling` bounds the pooled loss, and only a `signed` loss can be negative."""
+class MeanLoss(Metric):
+    """The mean of `losses`; if `relative`, over the baseline's. It may be shown as its `root`."""
 
-    loss: Loss
-    finish: Callable[[float], float] = float
-    relative: bool = False
-    ceiling: float = np.inf
-    signed: bool = False
-    reads_labels: bool = False
-    unrelated: Callable[[Floats, Floats, Floats], float] | None = None
+    losses: Loss
+    bounds: tuple[float, float] = (0.0, np.inf)
+    root: bool = False
+    is_squared_error: bool = False
+    is_deviance: bool = False  # about χ² a row, as the squared error of a normal target is
+    is_share: bool = False  # whether each row's loss is 0 or 1
 
-    def pooled(self, loss: float, baseline: float) -> float:
-        return loss / baseline if self.relative else loss
+    def as_mean(self) -> "MeanLoss":
+        return self
 
-    def no_information(
-        self, target: Target, y: Floats, predicted: Floats, weights: Floats
-    ) -> float:
+    def for_target(self, y: Response) -> Self:
+        metric, (least, most) = super().for_target(y), self.bounds
+        summed = y.multiclass and self.is_squared_error and not self.relative  # over the classes
+        return replace(metric, bounds=(least, 2 * most)) if summed else metric
+
+    def scale(self, y: Response, p: Predictions, weights: Floats) -> Floats:
+        """What the weighted sum of losses is divided by."""
+        total = np.sum(self._weighted_norms(y, p, weights), axis=-1)
+        return np.where(total > 0, total, np.nan)
+
+    def _weighted_norms(self, y: Response, p: Predictions, weights: Floats) -> Floats:
+        if not self.relative:
+            return weights
+        assert p.baseline is not None
+        return weights * self.losses(y, p.baseline)
+
+    def loss(self, y: Response, p: Predictions, weights: Floats) -> Floats:
+        return np.vecdot(self.losses(y, p), weights) / self.scale(y, p, weights)
+
+    def value(self, y: Response, p: Predictions, weights: Floats) -> Floats:
+        return self.value_of(self.loss(y, p, weights))
+
+    def value_of(self, loss: Floats | float) -> Floats:
+        value = super().value_of(loss)
+        return np.sqrt(value) if self.root else value
+
+    def loss_of(self, value: Any) -> Any:
+        return super().loss_of(value**2 if self.root else value)
+
+    def influence(self, y: Response, p: Predictions, weights: Floats) -> Floats:
+        above, below = weights * self.losses(y, p), self._weighted_norms(y, p, weights)
+        scale = below.sum()
+        above -= below * (above.sum() / scale)
+        above /= scale
+        return above
+
+    def no_information(self, y: Response, p: Predictions, weights: Floats) -> float:
         """The mean loss over all pairs of one row's target and another's prediction."""
         shares = weights / weights.sum()
-        if self.unrelated is not None:
-            return self.unrelated(y, predicted, shares)
-        values, codes = np.unique(y, return_inverse=True)
+        if self.is_squared_error and not y.classes:  # only the cross term depends on the pairing
+            covariance = shares @ ((y.values - shares @ y.values) * (p.scores - shares @ p.scores))
+            return float(shares @ self.losses(y, p) + 2 * covariance)
+        values, codes = np.unique(y.values, return_inverse=True)
         masses = np.bincount(codes, shares)
         most = max(_PAIRS_SCORED // len(y), 100)
         if len(values) > most:  # evenly spaced quantiles stand for the targets
@@ -54,23 +172,31 @@ class RowMetric(Metric):
             masses = np.full(most, 1 / most)
         total = 0.0
         for block in blocks(len(values), len(y)):
-            targets = np.repeat(values[block, None], len(y), axis=1)
-            total += masses[block] @ self.loss(target, targets, predicted) @ shares
+            targets = replace(y, values=np.repeat(values[block, None], len(y), axis=1))
+            total += masses[block] @ self.losses(targets, p) @ shares
         return total
 
 
 @dataclass(frozen=True, kw_only=True)
-class SetMetric(Metric):
-    """`of(target, y, predictions, weights)` scores B sets of predictions under k weightings each,
-    (B, n) and (k, B or 1, n), and gives (k, B), with NaN where the metric is undefined. Metrics
-    that share their work share an `of` that stacks their answers, and each takes its `part`.
+class OfMeans(Metric):
+    """A smooth `formula` of the means of a few `terms` a row, as F1 is of hits and misses."""
 
-    If it has `pointwise`, it is scored fold by fold, never pooled; that gives one fold's value and
-    each row's first-order share of its error. `chance` is its value for unrelated predictions.
-    """
+    terms: Callable[[Response, Predictions], Sequence[Floats]]
+    formula: Callable[..., Floats]
 
-    of: Callable[[Target, Floats, Floats, Sequence[Floats]], Floats]
-    undefined: str
-    part: int | None = None
-    pointwise: Callable[[Target, Floats, Floats, Floats], tuple[float, Floats]] | None = None
-    chance: float | None = None
+    def _of(self, means: Sequence[Floats]) -> Floats:
+        with np.errstate(invalid="ignore", divide="ignore"):
+            return self.formula(*means)
+
+    def value(self, y: Response, p: Predictions, weights: Floats) -> Floats:
+        with np.errstate(invalid="ignore"):
+            shares = weights / weights.sum(axis=-1, keepdims=True)
+        return self._of([np.vecdot(term, shares) for term in self.terms(y, p)])
+
+    def influence(self, y: Response, p: Predictions, weights: Floats) -> Floats:
+        """By the delta method."""
+        terms, shares = np.array(self.terms(y, p), dtype=float), weights / weights.sum()
+        means, steps = terms @ shares, _STEP * (np.abs(terms) @ shares)
+        up, down = (self._of(list(means[:, None] + side * np.diag(steps))) for side in (1, -1))
+        slopes = np.divide(up - down, 2 * steps, out=np.zeros_like(steps), where=steps > 0)
+        return self.sign * shares * (slopes @ terms - slopes @ means)

@@ -11,11 +11,13 @@ from typing import Any, TypeVar
 import numpy as np
 
 from trueerror.data.arrays import Bools, Floats, Ints
-from trueerror.data.response import Target
+from trueerror.data.predictions import Output, Predictions
+from trueerror.data.response import Response
 from trueerror.data.sample import Sample, Source
-from trueerror.errors import Error, FitError, InputError
+from trueerror.errors import Caution, Error, FitError, InputError
 from trueerror.execution.payload import SharedPayload
 from trueerror.execution.workers import run_all
+from trueerror.models.families import Link
 from trueerror.splits.plans import Plan, Resamples
 
 T = TypeVar("T")
@@ -40,11 +42,45 @@ class FitLog:
         self.failure = self.failure or other.failure
 
 
+@dataclass(frozen=True)
+class Cost:
+    """From shapes, never a clock: the numbers that algebra works on, and the plain fits."""
+
+    cells: float = 0.0
+    refits: float = 0.0
+
+
+@dataclass(frozen=True)
+class Influence:
+    """How training on one row moves another's prediction: `whitened(rows)` are those rows of the
+    design, scaled so that the information is the identity."""
+
+    whitened: Callable[[Ints], Floats]
+    curvatures: Floats
+    link: Link
+    separated: bool
+
+
+@dataclass(frozen=True)
+class FitSummary:
+    """`parameters` are the degrees of freedom, and one for a dispersion. Likelihoods compare only
+    within a `likelihood_kind`."""
+
+    df: float
+    parameters: float
+    rank: int | None
+    log_likelihood: float | None
+    why_no_likelihood: str
+    likelihood_kind: Hashable
+    is_least_squares: bool
+    f_pvalue: float | None
+
+
 class Fitted(ABC):
     """A model fitted to one set of rows. An engine's own fit has an `origin`: the input that it
     learned from, and what it predicts."""
 
-    origin: tuple[Source, Target] | None = None
+    origin: tuple[Source, Response, Output] | None = None
     events: tuple[str, ...] = ()
     kept: Sequence[str] = ()
 
@@ -53,11 +89,10 @@ class Fitted(ABC):
         """One prediction a row; with two classes, the event's probability if there is one."""
 
     @abstractmethod
-    def predict_sample(self, sample: Sample, log: FitLog) -> Floats:
-        """Predictions in the layout of `sample.target`."""
+    def predict_sample(self, sample: Sample, log: FitLog) -> Predictions: ...
 
-    def as_engine(self) -> "Engine | None":
-        """If this fit made a choice, the chosen model alone on the same rows."""
+    def as_engine(self, sample: Sample) -> "Engine | None":
+        """If this fit made a choice, the chosen model alone on these rows."""
         return None
 
 
@@ -76,30 +111,69 @@ class Model(ABC):
     def engine(self, sample: Sample) -> "Engine":
         return Engine(self, sample)
 
+    def null_engine(self, sample: Sample) -> "Engine | None":
+        """The model with no predictors, where that is more than a mean."""
+        return None
+
+    def varied(self, name: str, value: Any) -> "Model":
+        """The model with one setting changed."""
+        raise InputError(f"{self!r} has no setting {name!r} that can be varied.")
+
 
 class Engine:
     """Turns splits into predictions by refitting. Subclasses give the same answers by algebra."""
 
     fast = False
     uses_leverages = False  # whether leave-one-out costs about one fit
+    approximates_loo = False
+    is_parametric = False  # whether it has an influence and a summary
+    width: int | None = None  # the columns of its design, if it has one
+    least_rows = 0  # for a fit whose error does not dwarf that of larger ones
 
     def __init__(self, model: Model, sample: Sample) -> None:
         self.model, self.sample = model, sample
-        self._made: dict[Hashable, tuple[Floats, FitLog]] = {}
+        self._made: dict[Hashable, tuple[Predictions, FitLog]] = {}
 
     @cached_property
     def fitted(self) -> Fitted:
         fitted = self.fit_all()
-        fitted.origin = self.sample.source, self.sample.target
+        fitted.origin = self.sample.source, self.sample.response.without_rows(), self.sample.output
         return fitted
 
     def fit_all(self) -> Fitted:
         return attempt(lambda: self.model.fit(self.sample))
 
     @cached_property
-    def training(self) -> Floats:
+    def training(self) -> Predictions:
         """The predictions of the full fit for its own rows."""
         return attempt(lambda: _predicted(self.fitted, self.sample, FitLog()))
+
+    @cached_property
+    def _chosen(self) -> "Engine | None":
+        return self.fitted.as_engine(self.sample) if self.model.selects else None
+
+    @property
+    def final(self) -> "Engine":
+        """Of the model that was chosen on all rows; this engine, if nothing was."""
+        return self._chosen or self
+
+    def cost(self, plan: Plan) -> Cost:
+        """Nothing bounds the cost of a model that is not known."""
+        return Cost(refits=np.inf)
+
+    def influence(self) -> Influence | None:
+        return None
+
+    def summary(self) -> FitSummary | None:
+        return None
+
+    def cautions(self) -> list[Caution]:
+        """What the fit to all rows met."""
+        return []
+
+    def approximate_loo(self) -> tuple[Floats, Ints]:
+        """If it `approximates_loo`: each row's score, and the rows that need an exact fit."""
+        raise NotImplementedError
 
     @property
     def refitter(self) -> tuple[Callable[[Sample], Fitted], Sample]:
@@ -110,28 +184,28 @@ class Engine:
     def _payload(self) -> SharedPayload:
         return SharedPayload(self.refitter)
 
-    def held_out(self, plan: Plan, log: FitLog) -> Floats:
+    def held_out(self, plan: Plan, log: FitLog) -> Predictions:
         """The predictions for `plan.rows`."""
         if plan.key is None or plan.key not in self._made:
-            found = FitLog(fits=plan.size)
-            predictions: Floats = np.empty((len(plan.rows), *self.sample.target.shape))
-            left = self.shortcut(plan, predictions, found)
+            found, refitted = FitLog(fits=plan.size), []
+            scores: Floats = np.empty((len(plan.rows), *self.sample.response.shape))
+            left = self.shortcut(plan, scores, found)
             entries = [plan.entries(split) for split in left]
             refits = self._refits(plan, left, (plan.rows[tested] for tested in entries), found)
             with closing(refits):  # a failure stops the fits that are still running
                 for tested, refit in zip(entries, refits, strict=True):
                     if isinstance(refit, Error):
                         raise refit
-                    predictions[tested] = refit
-            self._made[plan.key] = predictions, found
+                    refitted.append((tested, refit))
+            self._made[plan.key] = self._gathered(scores, refitted), found
         predictions, found = self._made[plan.key]
         log.add(found)
         return predictions
 
-    def resampled(self, plan: Resamples, log: FitLog) -> tuple[Floats, Bools]:
+    def resampled(self, plan: Resamples, log: FitLog) -> tuple[Predictions, Bools]:
         """Each resample's predictions for all rows, and which resamples could be fitted."""
-        predictions = np.empty((plan.size, plan.length, *self.sample.target.shape))
-        left = self.shortcut(plan, predictions, log)
+        scores = np.empty((plan.size, plan.length, *self.sample.response.shape))
+        left, refitted = self.shortcut(plan, scores, log), []
         fitted = np.ones(plan.size, dtype=bool)
         log.fits += plan.size
         refits = self._refits(plan, left, (None for _ in left), log)
@@ -140,16 +214,26 @@ class Engine:
                 if isinstance(refit, Error):
                     fitted[split], log.failure = False, log.failure or str(refit)
                 else:
-                    predictions[split] = refit
-        return predictions, fitted
+                    refitted.append((split, refit))
+        return self._gathered(scores, refitted), fitted
 
-    def shortcut(self, plan: Plan, predictions: Floats, log: FitLog) -> Ints:
-        """Fills in the predictions that need no refit, and returns the splits that do."""
+    def _gathered(self, scores: Floats, refitted: list[tuple[Any, Predictions]]) -> Predictions:
+        for place, refit in refitted:
+            scores[place] = refit.scores
+        if all(refit.own_labels is None for _, refit in refitted):
+            return self.sample.predictions(scores)
+        labels = self.sample.predictions(scores).labels
+        for place, refit in refitted:
+            labels[place] = refit.labels
+        return self.sample.predictions(scores, labels)
+
+    def shortcut(self, plan: Plan, scores: Floats, log: FitLog) -> Ints:
+        """Fills in the scores that need no refit, and returns the splits that do."""
         return np.arange(plan.size)
 
     def _refits(
         self, plan: Plan, splits: Ints, tests: Iterator[Ints | None], log: FitLog
-    ) -> Generator[Floats | Error, None, None]:
+    ) -> Generator[Predictions | Error, None, None]:
         if not len(splits):
             return
         tasks = (
@@ -171,10 +255,10 @@ def _named(plan: Plan, split: int) -> str:
 
 def _refit(
     shared: tuple[Callable[[Sample], Fitted], Sample], task: tuple[Ints, Ints | None, str]
-) -> tuple[Floats | Error, FitLog]:
+) -> tuple[Predictions | Error, FitLog]:
     (fit, sample), (train, test, name), log = shared, task, FitLog()
 
-    def predictions() -> Floats:
+    def predictions() -> Predictions:
         if not len(train):
             raise InputError("It has no rows to train on.")
         fitted = fit(sample.take(train))
@@ -188,9 +272,9 @@ def _refit(
         return error, log
 
 
-def _predicted(fitted: Fitted, sample: Sample, log: FitLog) -> Floats:
+def _predicted(fitted: Fitted, sample: Sample, log: FitLog) -> Predictions:
     predictions = fitted.predict_sample(sample, log)
-    if not np.isfinite(predictions).all():
+    if not np.isfinite(predictions.scores).all():
         raise FitError("It predicted a missing or infinite value.")
     return predictions
 
@@ -206,5 +290,6 @@ def attempt(work: Callable[[], T], where: str = "all rows") -> T:
     except MemoryError:
         raise  # no fault of one resample, so it must not be left out as such
     except Exception as error:
-        cause = error if isinstance(error, Error) else f"{type(error).__name__}: {error}"
+        cause = str(error) if isinstance(error, Error) else f"{type(error).__name__}: {error}"
+        cause = cause.removeprefix("The model failed on all rows. ")  # as a fit within a fit says
         raise FitError(f"The model failed on {where}. {cause}") from error

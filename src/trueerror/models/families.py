@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from trueerror.data.arrays import Bools, Floats
+from trueerror.data.response import Response
 from trueerror.errors import InputError, unknown
-
-LEAST_PROBABILITY = float(np.finfo(float).eps)  # scikit-learn's floor
+from trueerror.metrics.losses import LEAST_PROBABILITY, cross_entropy
 
 Pointwise = Callable[[Floats, Floats], Floats]
 
@@ -26,6 +26,7 @@ class Link:
     score: Pointwise
     curvature: Pointwise
     has_units: bool = False
+    longest_step: Callable[[Floats], Floats | float] = lambda eta: 1.0  # that is still local
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,9 @@ class Family:
             raise unknown(f"{self.name} link", name, by_name)
         return self.links[0] if name is None else by_name[name]
 
+    def response(self, name: str, values: Floats) -> Response:
+        return Response(name, values, distribution=None if self.name == "gaussian" else self)
+
     def deviances(self, y: Floats, means: Floats) -> Floats:
         # Rounding can take a perfect prediction's below zero.
         return np.maximum(self.unit_deviance(y, means), 0)
@@ -64,11 +68,6 @@ class Family:
 
 def _y_log_y(y: Floats) -> Floats:
     return y * np.log(np.where(y > 0, y, 1))
-
-
-def cross_entropy(y: Floats, chances: Floats) -> Floats:
-    chances = np.clip(chances, LEAST_PROBABILITY, 1 - LEAST_PROBABILITY)
-    return -y * np.log(chances) - (1 - y) * np.log1p(-chances)
 
 
 def _positive(family: str, y: Floats, means: Floats) -> Floats:
@@ -162,6 +161,7 @@ _IDENTITY = Link(
     cost=lambda y, eta: (y - eta) ** 2 / 2,
     score=lambda y, eta: y - eta,
     curvature=lambda y, eta: np.ones_like(eta),
+    longest_step=lambda eta: np.inf,
 )
 _LOGIT = Link(
     "logit",
@@ -203,6 +203,7 @@ _GAMMA_INVERSE = Link(
     cost=lambda y, eta: y * eta - np.log(eta),
     score=lambda y, eta: 1 / np.where(eta > 0, eta, np.nan) - y,
     curvature=lambda y, eta: eta**-2.0,
+    longest_step=lambda eta: np.abs(eta) / 2,
 )
 
 FAMILIES = {

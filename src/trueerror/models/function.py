@@ -2,14 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
+from inspect import signature
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from trueerror.data.arrays import Floats
 from trueerror.data.columns import Factor, as_column, missing
-from trueerror.data.response import Output, Target, says_event
+from trueerror.data.predictions import Output, Predictions
+from trueerror.data.response import Response, says_event
 from trueerror.data.sample import Sample, Source
 from trueerror.data.table import Table, is_name
 from trueerror.errors import FitError, InputError, listing
@@ -40,7 +42,8 @@ class Function(Model):
             raise InputError(
                 f"The data already have a column {name!r}. Pass the target by its name."
             )
-        x = _frame(source.table, name)
+        counts = source.settings.counts  # spent in writing the rows out
+        x = _frame(source.table, name, *([str(counts)] if is_name(counts) else []))
         weights = source.settings.weights
         if weights is not None and not is_name(weights):
             if "weights" in x.columns:
@@ -55,19 +58,26 @@ class Function(Model):
         sample = read_sample(source, x, classifies=True)
         # Only a fit can tell whether a function gives probabilities, labels or numbers.
         raw = attempt(lambda: self.fit(sample).raw(sample.x))
-        output = _output(raw, sample.target, numbers_allowed=not text)
+        output = _output(raw, sample.response, numbers_allowed=not text)
         if output == "number":
             return read_sample(source, x, classifies=False)
-        told = source.settings.positive is not None or says_event(sample.target.event)
+        told = source.settings.positive is not None or says_event(sample.response.event)
         if output == "probability" and not _is_matrix(raw) and not told:
             raise InputError(
                 f"{self!r} gives one probability a row. Say with positive= which of "
-                f"{listing(sample.target.classes)} it is the probability of."
+                f"{listing(sample.response.classes)} it is the probability of."
             )
-        return replace(sample, target=replace(sample.target, output=output))
+        return replace(sample, output=output)
+
+    def varied(self, name: str, value: Any) -> "Function":
+        try:
+            signature(self.function).bind_partial(None, **{name: value})
+        except TypeError:
+            raise InputError(f"The function {self!r} takes no keyword {name!r}.") from None
+        return Function(partial(self.function, **{name: value}))
 
     def fit(self, sample: Sample) -> "FunctionFit":
-        predict = self.function(_given(sample.x, {sample.target.name: sample.labels}))
+        predict = self.function(_given(sample.x, {sample.response.name: sample.labels}))
         if not callable(predict):
             raise FitError(
                 f"{self!r} must return a function that predicts, not a {type(predict).__name__}."
@@ -77,10 +87,11 @@ class Function(Model):
 
 class FunctionFit(Fitted):
     def __init__(self, predict: Callable[[Any], Any], sample: Sample) -> None:
-        self._predict, self._target = predict, sample.target
+        self._predict, self._target = predict, sample.response.without_rows()
+        self._output = sample.output
         self._library = None if isinstance(sample.x, pd.DataFrame) else sample.x.implementation
-        self._seen = np.unique(sample.labels) if sample.target.classes else np.empty(0)
-        self.events = ("missing_class",) * (len(self._seen) < len(sample.target.classes))
+        self._seen = np.unique(sample.labels) if sample.response.classes else np.empty(0)
+        self.events = ("missing_class",) * (len(self._seen) < len(sample.response.classes))
 
     def raw(self, rows: Any) -> Any:
         given = _given(rows, {})
@@ -103,23 +114,25 @@ class FunctionFit(Fitted):
     def predict(self, new_rows: Any) -> Any:
         return plain_predictions(self._target, self._laid_out(self.readable(new_rows)))
 
-    def predict_sample(self, sample: Sample, log: FitLog) -> Floats:
+    def predict_sample(self, sample: Sample, log: FitLog) -> Predictions:
         return self._laid_out(sample.x)
 
-    def _laid_out(self, rows: Any) -> Floats:
+    def _laid_out(self, rows: Any) -> Predictions:
         target, raw = self._target, self.raw(rows)
-        if target.output == "label":
+        if self._output == "label":
             labels = label_codes(target, one_a_row(raw, len(rows))).astype(float)
-            return target.predictions(target.indicators(labels), labels)
+            return target.from_labels(labels)
         if target.classes and _is_matrix(raw):
             named = isinstance(raw, pd.DataFrame) and set(raw.columns) <= set(target.classes)
             every = np.shape(raw)[1] == len(target.classes)
             classes = raw.columns if named else sorted(target.classes) if every else self._seen
-            return target.predictions(class_scores(target, probabilities(raw), classes))
-        return target.predictions(np.asarray(one_a_row(raw, len(rows)), dtype=float))
+            return target.predictions(
+                "probability", class_scores(target, probabilities(raw), classes)
+            )
+        return target.predictions(self._output, np.asarray(one_a_row(raw, len(rows)), dtype=float))
 
 
-def _output(raw: Any, target: Target, numbers_allowed: bool) -> Output:
+def _output(raw: Any, target: Response, numbers_allowed: bool) -> Output:
     values = np.asarray(raw)
     if _is_matrix(raw):
         return "probability"
@@ -143,13 +156,13 @@ def _is_matrix(raw: Any) -> bool:
     return np.ndim(raw) == 2 and np.shape(raw)[1] > 1
 
 
-def _frame(table: Table, without: str) -> Any:
+def _frame(table: Table, *without: str) -> Any:
     """A pandas frame, or for any other kind of table, narwhals' view of it."""
     if table.is_sparse:
         raise InputError("A function needs a table or an array, not a sparse matrix.")
     if table.is_frame and not isinstance(table.data, pd.DataFrame):
-        return table.data.drop(without) if without in table else table.data
-    names = [name for name in table.names if name != without]
+        return table.data.drop([name for name in without if name in table])
+    names = [name for name in table.names if name not in without]
     columns = table.select(names)
     return columns if table.is_frame else pd.DataFrame(columns, columns=names, copy=False)
 

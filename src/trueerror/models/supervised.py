@@ -7,8 +7,9 @@ import pandas as pd
 
 from trueerror.data.arrays import Floats, Ints
 from trueerror.data.columns import as_column, missing
+from trueerror.data.predictions import Predictions
 from trueerror.data.response import (
-    Target,
+    Response,
     encode_classes,
     numeric_target,
     refuse_own_target,
@@ -30,12 +31,11 @@ def read_sample(source: Source, x: Any, classifies: bool) -> Sample:
     if not is_name(source.target):
         refuse_own_target(_holding(x, values))
     if classifies:
-        y, classes = encode_classes(name, values, source.settings.positive)
-        require_few_classes(name, values, len(classes))
-        target = Target(name, "label", classes=classes, labelled=True)
-        return source.sample(x, y, target, ids, cautions)
+        target = encode_classes(name, values, source.settings.positive)
+        require_few_classes(name, values, len(target.classes))
+        return source.sample(x, target, "label", ids, cautions)
     numbers = numeric_target(name, values, source.settings.positive, "Use a classifier.")
-    return source.sample(x, numbers, Target(name), ids, cautions)
+    return source.sample(x, Response(name, numbers), "number", ids, cautions)
 
 
 def _holding(x: Any, values: Any) -> list[str]:
@@ -58,7 +58,7 @@ def _holding(x: Any, values: Any) -> list[str]:
     return [name for name in names if is_target(table.column(name))]
 
 
-def label_codes(target: Target, labels: Any) -> Ints:
+def label_codes(target: Response, labels: Any) -> Ints:
     known = {label: code for code, label in enumerate(target.classes)}
     codes, distinct = pd.factorize(np.asarray(labels).ravel(), use_na_sentinel=False)
     if stray := [label for label in distinct.tolist() if label not in known]:
@@ -66,7 +66,7 @@ def label_codes(target: Target, labels: Any) -> Ints:
     return np.array([known[label] for label in distinct.tolist()])[codes]
 
 
-def class_scores(target: Target, scores: Any, classes: Any, absent: float = 0.0) -> Floats:
+def class_scores(target: Response, scores: Any, classes: Any, absent: float = 0.0) -> Floats:
     """From a column for each of `classes`, the scores as the target lays them out."""
     if scores.shape[1:] != (len(classes),):
         raise FitError(f"It gave scores of the shape {scores.shape} for {len(classes)} classes.")
@@ -92,8 +92,8 @@ def one_a_row(predicted: Any, rows: int) -> Any:
     return values.reshape(rows)
 
 
-def plain_predictions(target: Target, predictions: Floats) -> Any:
+def plain_predictions(target: Response, predictions: Predictions) -> Any:
     """What `predict` returns to users: numbers, the event's probability, or else labels."""
-    if not target.classes or (target.output == "probability" and not target.multiclass):
-        return target.scores(predictions)
-    return np.asarray(target.classes)[target.labels(predictions).astype(int)]
+    if not target.classes or (predictions.kind == "probability" and not target.multiclass):
+        return predictions.scores
+    return target.named(predictions.labels)

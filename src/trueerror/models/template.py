@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from trueerror.data.sample import Sample, Source
-from trueerror.errors import InputError
+from trueerror.errors import InputError, unknown
 from trueerror.models.base import Fitted, Model
 
 # A name in backticks or quotes is matched too, so that braces within it are passed over.
@@ -28,7 +28,9 @@ class Template(Model):
     def __repr__(self) -> str:
         return self.formula
 
-    def filled(self, name: str, value: object) -> Model:
+    def varied(self, name: str, value: object) -> Model:
+        if name not in blanks_in(self.formula):
+            raise unknown("setting", name, blanks_in(self.formula))
         return self.build(filled(self.formula, name, value))
 
     def within(self, wrap: Callable[[Model], Model]) -> "Template":

@@ -10,8 +10,8 @@ import numpy as np
 
 from trueerror.display.numbers import counted
 from trueerror.errors import Caution, InputError
-from trueerror.inference.score_intervals import spread_of
-from trueerror.methods.method import Pointwise
+from trueerror.inference.held_out import Pointwise
+from trueerror.inference.variance import fixed_variance
 from trueerror.results.looks import Look, SealedScores
 from trueerror.results.scores import Scores
 from trueerror.sealing.store import Entry, Store
@@ -121,13 +121,13 @@ class Account:
         more than the standard error of their paired difference (Blum and Hardt's Ladder)."""
         sample, metric, rows = scoring.given.sample, scoring.metrics[0], scoring.plan.rows
         found: Pointwise | None = scoring.outcomes[0].finding(metric).pointwise
-        if found is None:
+        if found is None or metric.direction is None:
             raise InputError(f"A Ladder needs a loss or the AUC, not the {metric.label}.")
         basis = zlib.crc32(
             sample.ids[rows].astype("<i8").tobytes() + sample.y[rows].astype("<f8").tobytes()
         )
         rung = Entry(
-            {"loss": found.loss, "basis": basis}, found.shares[0, rows].astype("<f8").tobytes()
+            {"loss": found.loss, "basis": basis}, found.influence[0, rows].astype("<f8").tobytes()
         )
         if not self._entries:
             return rung, True
@@ -137,9 +137,10 @@ class Account:
                 f"A Ladder ranks every look by its first metric, {leader.record['metric']!r}, on "
                 "the same rows, target and event. This look differs, and cost nothing."
             )
-        paired = found.shares.copy()
+        paired = found.influence.copy()
         paired[0, rows] -= np.frombuffer(leader.shares, "<f8")
-        error = spread_of(metric, sample, found.with_shares(paired)).variance ** 0.5
+        gap = Pointwise(found.losses, found.plan, lambda: paired, is_difference=True)
+        error = fixed_variance(metric, sample, gap).error
         return rung, found.loss < leader.record["loss"] - error
 
     def _as_leader(self, report: Scores) -> Scores:

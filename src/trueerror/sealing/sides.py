@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from trueerror.data.response import Target
+from trueerror.data.response import Response
 from trueerror.data.sample import Source
 from trueerror.data.settings import Settings
 from trueerror.data.table import Table
@@ -67,5 +67,7 @@ def _latest(table: Table, terms: Terms) -> Any:
     """The rows that Holdout would test, which needs no real target."""
     ids = np.arange(table.length)
     source = Source(table, None, Settings(time=terms.time))
-    plan = draws.holdout(source.sample(None, ids + 0.0, Target("row"), ids, ()), terms.test)
+    plan = draws.holdout(
+        source.sample(None, Response("row", ids + 0.0), "number", ids, ()), terms.test
+    )
     return np.bincount(plan.rows, minlength=table.length) > 0

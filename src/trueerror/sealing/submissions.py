@@ -11,7 +11,8 @@ from trueerror.data.arrays import Ints
 from trueerror.data.columns import Columns, Factor
 from trueerror.data.copies import with_copies_together
 from trueerror.data.formulas.expression import parse_expression
-from trueerror.data.response import Target
+from trueerror.data.predictions import Output
+from trueerror.data.response import Response
 from trueerror.data.sample import Sample, Source
 from trueerror.data.settings import Options
 from trueerror.data.table import Table, is_name
@@ -109,17 +110,19 @@ class Request:
         sample = adapted.prepare(self.source(contents.used))
         plan, train, test = self._plan(sample)
         engine, log = adapted.engine(with_copies_together(sample.take(train))), FitLog(fits=1)
-        sample = replace(sample, target=engine.sample.target)  # it says how the fit predicts
+        sample = replace(sample, output=engine.sample.output)  # it says how the fit predicts
         fitted = attempt(lambda: engine.fitted, "the training rows")
         log.events.update(fitted.events)
         predicted = attempt(
             lambda: fitted.predict_sample(sample.take(test), log), "the sealed rows"
         )
-        if not np.isfinite(predicted).all():
+        if not np.isfinite(predicted.scores).all():
             raise FitError("The model predicted a missing or infinite value for a sealed row.")
         cautions = [*fit_cautions(log, "the holdout"), *_straddling(sample, train, test)]
         cautions += [c for c in data_cautions(engine) if c.code not in ("copied_rows", "separated")]
-        scoring = Scoring(Given(sample, {name: predicted}), plan, self.metrics)
+        scoring = Scoring(
+            Given(sample, {name: predicted}), plan, self.metrics, 1, adapted.null_engine(sample)
+        )
         return Submission(scoring, (*contents.cautions, *cautions), engine=engine)
 
     def fitted(self, model: Any) -> Submission:
@@ -134,7 +137,7 @@ class Request:
         x = sealed.select(source.predictors() if names is None else [*map(str, names)])
         if names is None and hasattr(model, "n_features_in_") and hasattr(model, "get_params"):
             x = x.to_numpy()  # it was fitted to an array
-        labels_do = bool(self.metrics) and all("label" in m.outputs for m in self.metrics)
+        labels_do = bool(self.metrics) and all(m.accepts("label") for m in self.metrics)
         kind = "label" if hasattr(model, "classes_") else None
         if kind and hasattr(model, "predict_proba") and not labels_do:
             chances = attempt(lambda: np.asarray(model.predict_proba(x)), "the sealed rows")
@@ -148,7 +151,9 @@ class Request:
         _require_complete(columns, len(x))
         return self._given(source, columns, _described(model), kind)
 
-    def _own_fit(self, model: Fitted, trained: Source, target: Target) -> Submission:
+    def _own_fit(
+        self, model: Fitted, trained: Source, target: Response, output: Output
+    ) -> Submission:
         contents = self.contents
         from_array = trained.target is not None and not is_name(trained.target)
         name = self._required_target if from_array else target.name
@@ -168,15 +173,17 @@ class Request:
         seen = source.predictors(*told) if not trained.table.is_frame else sealed.names
         x = sealed.select([column for column in seen if column not in told])
         predicted = attempt(lambda: model.predict(x), "the sealed rows")
-        labelled = target.multiclass or target.output in ("label", "score")
+        labelled = target.multiclass or output in ("label", "score")
         request = (
             self if self.trained_on is not None else replace(self, trained_on=trained.table.data)
         )
         columns, kind = (
             {"predictions": np.asarray(predicted)},
-            "label" if labelled else target.output,
+            "label" if labelled else output,
         )
-        return request._given(source, columns, repr(model), kind, target.family)
+        return request._given(
+            source, columns, repr(model), kind, getattr(target.distribution, "name", "gaussian")
+        )
 
     def table(
         self, data: Any, predicted: Sequence[str], kind: str | None, family: str

@@ -21,19 +21,18 @@ def unit_name(sample: Sample) -> str:
 
 def _has_mixed_groups(sample: Sample) -> bool:
     """Whether some group holds more than one class."""
-    return bool(sample.target.classes) and sample.varies_in_groups
+    return bool(sample.response.classes) and sample.varies_in_groups
 
 
 def _shuffled_units(sample: Sample, purpose: str) -> Ints:
     """The units in random order within classes, so that any even spread of them is stratified."""
     order = sample.settings.random(purpose).permutation(sample.units)
-    if not sample.target.classes:
+    if (strata := sample.response.strata()) is None:
         return order
-    strata = sample.y
     if sample.groups is not None:
         means = np.bincount(sample.groups, sample.y) / np.bincount(sample.groups)
-        strata = np.unique(means, return_inverse=True)[1].astype(float)
-    return order[stable_order(strata[order].astype(int))]
+        strata = np.unique(means, return_inverse=True)[1]
+    return order[stable_order(strata[order])]
 
 
 def _per_row(sample: Sample, values: Any) -> Any:
@@ -98,7 +97,7 @@ def splitter_folds(sample: Sample, splitter: Any) -> Plan:
 
 
 def _splits_of(splitter: Any, sample: Sample) -> list[tuple[Ints, Ints]]:
-    _, first, original = np.unique(sample.ids, return_index=True, return_inverse=True)
+    _, first, original = np.unique(sample.cases, return_index=True, return_inverse=True)
     distinct = np.sort(first)
     position = np.searchsorted(distinct, first[original])
 
@@ -171,11 +170,13 @@ def forward(sample: Sample, start: int, horizon: int, gap: int) -> Plan:
     plan = Prefixes(times, start + horizon * np.arange(split.max() + 1), rows, split)
     if sample.groups is None:
         return plan
-    return Crossed(plan, shuffled_folds(sample, min(GROUP_FOLDS_IN_TIME, sample.units)))
+    return Crossed(
+        plan, shuffled_folds(sample, min(GROUP_FOLDS_IN_TIME, sample.units)), sample.groups
+    )
 
 
 def resample_batches(sample: Sample, count: int) -> list[slice]:
-    cells = len(sample) * int(np.prod(sample.target.shape))
+    cells = len(sample) * int(np.prod(sample.response.shape))
     # Small batches stay in the cache, but it takes a few dozen to share the work of a Gram matrix.
     return list(
         blocks(count, cells, BATCH_CELLS // 8, least=32 if 32 * cells <= BATCH_CELLS else 4)
@@ -205,7 +206,7 @@ def _require_sound(sample: Sample, plan: Plan) -> None:
         train, test = plan.train(split), plan.rows[plan.entries(split)]
         if not len(train) or not len(test):
             problem = "has no rows to train on, or none to test"
-        elif np.isin(sample.ids[test], sample.ids[train], kind="table").any():
+        elif np.isin(sample.cases[test], sample.cases[train], kind="table").any():
             problem = "has a row on both sides"
         elif groups is not None and np.isin(groups[test], groups[train], kind="table").any():
             problem = "has a group on both sides"

@@ -59,6 +59,11 @@ class Plan(ABC):
     def tested(self, entries: Rows) -> Rows:
         return self.rows[entries]
 
+    def pairing(self) -> tuple[Ints, Ints] | None:
+        """Two codes an entry, if a pairwise metric is not to be scored split by split. It compares
+        the entries that agree in the first and differ in the second."""
+        return None
+
     @property
     def distinct_rows(self) -> Ints:
         return self.rows if self.is_structured else present(self.rows)
@@ -140,12 +145,16 @@ class Prefixes(Plan):
 
     def __init__(self, times: Ints, cuts: Ints, rows: Ints, split: Ints) -> None:
         self.length, self.size, self.rows, self.split = len(times), len(cuts), rows, split
-        self.cuts = cuts
+        self.cuts, self._times = cuts, times
         self.joins = np.searchsorted(cuts, times, side="right")  # the first split to train on a row
         self.joining = _Index(self.joins, self.size).between
 
     def counts(self, splits: Ints) -> Floats:
         return np.less_equal(self.joins, splits[:, None]).astype(float)
+
+    def pairing(self) -> tuple[Ints, Ints]:
+        # Successive fits share nearly all their rows, so their predictions are on one scale.
+        return np.zeros_like(self.rows), self._times[self.rows]
 
     def training_sums(self, values: Floats) -> Floats:
         return np.cumsum(totals(self.joins, values, self.size + 1))[:-1]
@@ -159,8 +168,8 @@ class Prefixes(Plan):
 class Crossed(Plan):
     """Every split of `outer` with every fold of `inner`: a row trains only if both let it."""
 
-    def __init__(self, outer: Plan, inner: Partition) -> None:
-        self._outer, self._inner = outer, inner
+    def __init__(self, outer: Plan, inner: Partition, groups: Ints) -> None:
+        self._outer, self._inner, self._groups = outer, inner, groups
         pairs = outer.split * inner.size + inner.split[outer.rows]
         self._pairs, self.split = np.unique(pairs, return_inverse=True)
         self.length, self.size, self.rows = outer.length, len(self._pairs), outer.rows
@@ -169,12 +178,15 @@ class Crossed(Plan):
         outer, inner = np.divmod(self._pairs[splits], self._inner.size)
         return self._outer.counts(outer) * self._inner.counts(inner)
 
+    def pairing(self) -> tuple[Ints, Ints]:
+        return self._inner.split[self.rows], self._groups[self.rows]
+
 
 class FoldPairs(Plan):
     """Leaves out two folds at a time. Each row in turn is tested with every `other` fold."""
 
     def __init__(self, folds: Partition) -> None:
-        self.folds = folds
+        self.folds, self.key = folds, folds.key and ("pairs", folds.key)
         self.first, self.second = np.triu_indices(folds.size, k=1)
         self.length, self.size = folds.length, len(self.first)
         numbers = np.zeros((folds.size, folds.size), dtype=int)
@@ -188,6 +200,9 @@ class FoldPairs(Plan):
 
     def counts(self, splits: Ints) -> Floats:
         return self.folds.counts(self.first[splits]) * self.folds.counts(self.second[splits])
+
+    def pairing(self) -> tuple[Ints, Ints]:
+        return self.split, self.folds.split[self.rows]
 
 
 class Listed(Plan):

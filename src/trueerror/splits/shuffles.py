@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from trueerror.data.arrays import Ints, stable_order
-from trueerror.data.sample import Sample
+from trueerror.data.sample import Parts, Sample
 
 
 def shuffles(sample: Sample, count: int, random: np.random.Generator) -> Ints:
@@ -67,13 +67,12 @@ def scheme(sample: Sample) -> str:
 
 def shuffled(sample: Sample, order: Ints) -> Sample:
     """A row's weight and offset belong to its target, and move with it."""
-    x = (
-        tuple(shuffled(part, order) for part in sample.x)
-        if isinstance(sample.x, tuple)
-        else sample.x
-    )
+    x = sample.x
+    if isinstance(x, Parts):
+        x = Parts(shuffled(part, order) for part in x)
     weights, offset = (
         None if values is None else values[order]
         for values in (sample.prior_weights, sample.offset)
     )
-    return replace(sample, x=x, y=sample.y[order], prior_weights=weights, offset=offset)
+    response = sample.response.take(order)
+    return replace(sample, x=x, response=response, prior_weights=weights, offset=offset)

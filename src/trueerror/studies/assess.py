@@ -2,20 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from math import isfinite
 from typing import Any, Unpack
-
-import numpy as np
 
 from trueerror.checks import loss_cautions, run_checks, small_sample_notes
 from trueerror.data.settings import Options
-from trueerror.inference.scoring import baseline_of, last_value_of, score_held_out
+from trueerror.inference.held_out import HeldOut
+from trueerror.inference.scoring import baseline_value, score_held_out
 from trueerror.methods.criteria import criteria_of
 from trueerror.methods.defaults import headline_method, side_methods
-from trueerror.methods.method import HeldOut, Method, MethodResult
+from trueerror.methods.method import Method, MethodResult
 from trueerror.methods.validation import Training
 from trueerror.metrics.catalogue import MetricLike, metrics_for
 from trueerror.metrics.metric import Metric
 from trueerror.models.base import Engine
+from trueerror.models.baseline import last_values
 from trueerror.results.estimate import Estimate
 from trueerror.results.report import Report, Selection
 from trueerror.studies.diagnostics import diagnostics
@@ -48,7 +49,7 @@ def assess(
     asked = [require_method(method) for method in as_list(methods)]
     engine = engine_for(model, source_of(data, target, options, as_list(metrics)))
     sample = engine.sample
-    scored = metrics_for(sample.target, as_list(metrics))
+    scored = metrics_for(sample, as_list(metrics))
     first = scored[0]
     method, why = headline_method(engine, first)
     wanted = [Training(), *asked, method] if asked else side_methods(engine, method)
@@ -71,30 +72,24 @@ def assess(
     criteria = criteria_of(engine)
     checks, safer = run_checks(engine, first, main)
     of_fits = (c for e in estimates for c in e.cautions if c.code in ("separation", "unfitted"))
-    baseline = [baseline_of(sample, each) for each in main.held_out]
     shown = main.held_out[0]
     return Report(
         model=repr(engine.model),
         headline=headline,
         training=training,
         optimism=first.sign * (headline.value - training.value),
-        baseline=_score(engine, first, baseline),
-        last_value=_score(engine, first, [last_value_of(sample, shown)]),
+        baseline=baseline_value(first, main.held_out),
+        last_value=_last_value(first, shown),
         estimates=_marked(estimates),
         criteria=criteria,
         reason=f"The headline is by {main.label}, because {why}.",
         metric_label=first.label,
-        event=sample.target.event,
+        event=sample.response.event,
         selection=_selection(engine, method, first, outcomes),
         safer=tuple(safer),
         notes=tuple(notes + _refusals(outcomes, scored if metrics else scored[:1])),
         cautions=distinct([*checks, *headline.cautions, *of_fits, *criteria.cautions]),
-        diagnostics=diagnostics(
-            sample.target,
-            sample.y[shown.plan.rows],
-            shown.predictions,
-            sample.weights[shown.plan.rows],
-        ),
+        diagnostics=diagnostics(shown),
         provenance=provenance_of(sample),
     )
 
@@ -118,12 +113,12 @@ def _marked(estimates: Sequence[Estimate]) -> tuple[Estimate, ...]:
     )
 
 
-def _score(engine: Engine, metric: Metric, held_out: Sequence[HeldOut | None]) -> float | None:
-    repeats = [each for each in held_out if each is not None]
-    if not repeats or metric.name.startswith("calibration"):
+def _last_value(metric: Metric, held_out: HeldOut) -> float | None:
+    latest = last_values(held_out.sample, held_out.plan)
+    if latest is None or metric.direction is None:
         return None
-    value = score_held_out(metric, engine.sample, repeats).value
-    return float(value) if np.isfinite(value) else None
+    value = score_held_out(metric, [replace(held_out, predictions=latest)]).value
+    return value if isfinite(value) else None
 
 
 def _selection(
@@ -133,6 +128,6 @@ def _selection(
         return None
     log = max((outcome.log for outcome in outcomes.values()), key=lambda found: found.fits)
     shares = {name: count / (log.fits - log.events["unfitted"]) for name, count in log.kept.items()}
-    final = engine.fitted.as_engine()
-    naive = None if final is None else method.run(final, [metric]).finding(metric).value
+    final = engine.final
+    naive = None if final is engine else method.run(final, [metric]).finding(metric).value
     return Selection(tuple(engine.fitted.kept), shares, naive)

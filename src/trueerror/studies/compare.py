@@ -4,8 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Unpack
 
 from trueerror.data.settings import Options
-from trueerror.inference.intervals import LEAST_UNITS
-from trueerror.inference.paired import difference_spread
+from trueerror.inference.paired import difference_variance, half_width
 from trueerror.methods.method import Method
 from trueerror.metrics.catalogue import MetricLike
 from trueerror.results.comparison import Candidate, Comparison
@@ -14,7 +13,7 @@ from trueerror.selection.candidates.evaluation import PairedEvaluation
 from trueerror.selection.candidates.likelihoods import akaike_weights, comparable_criteria
 from trueerror.selection.candidates.shared_rows import named_models
 from trueerror.selection.candidates.smearing import OnOriginalScale
-from trueerror.studies.contests import bounded_value, contest_cautions, contest_of, honest_headline
+from trueerror.studies.contests import contest_cautions, contest_of, honest_headline
 from trueerror.studies.setup import provenance_of
 
 
@@ -65,13 +64,16 @@ def _candidate(
 ) -> Candidate:
     own, best = (contest.outcomes[each].finding(contest.metric) for each in (name, contest.best))
     low, high = own.interval or (None, None)
-    reach = _reach(contest, name)
+    level, rivals = contest.sample.settings.level, len(contest.engines) - 1
+    # Whichever rival turned out best, the correction over the rivals keeps the level.
+    variance = difference_variance(contest.sample, own, best)
+    half = None if name == contest.best else half_width(variance, level, rivals)
     loss = contest.pointwise[name].loss
     ends: list[float | None] = [None, None]
-    if reach is not None:
-        values = [bounded_value(contest.metric, end) for end in (loss - reach, loss + reach)]
+    if half is not None:
+        values = [float(contest.metric.value_of(loss + side)) for side in (-half, half)]
         ends = [min(values) - best.value, max(values) - best.value]
-    worse = reach is not None and loss - reach > contest.pointwise[contest.best].loss
+    worse = half is not None and loss - half > contest.pointwise[contest.best].loss
     return Candidate(
         model=name,
         value=own.value,
@@ -87,16 +89,3 @@ def _candidate(
         bic=criteria.bic,
         akaike_weight=weight,
     )
-
-
-def _reach(contest: PairedEvaluation, name: str) -> float | None:
-    """Half the interval of a loss minus the best one's. Whichever rival turned out best,
-    Bonferroni's correction over the rivals keeps its level."""
-    from scipy.special import stdtrit
-
-    own, best = (contest.outcomes[each].finding(contest.metric) for each in (name, contest.best))
-    spread = difference_spread(contest.sample, own, best)
-    if name == contest.best or spread.units < LEAST_UNITS:
-        return None
-    tail = (1 - contest.sample.settings.level) / 2 / (len(contest.engines) - 1)
-    return float(stdtrit(spread.freedom, 1 - tail) * spread.variance**0.5)

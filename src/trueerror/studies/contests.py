@@ -11,9 +11,8 @@ from trueerror.data.copies import with_copies_together
 from trueerror.data.settings import Options
 from trueerror.errors import Caution
 from trueerror.inference.paired import picking_cost
-from trueerror.methods.method import Method, value_of
+from trueerror.methods.method import Method
 from trueerror.metrics.catalogue import MetricLike, metrics_for
-from trueerror.metrics.metric import Metric, RowMetric
 from trueerror.models.base import Model
 from trueerror.results.estimate import Estimate
 from trueerror.selection.candidates.evaluation import PairedEvaluation
@@ -40,16 +39,8 @@ def contest_of(
     models = on_one_scale(models)
     source = replace(source_of(data, target, options), needs_labels=True)
     sample = with_copies_together(shared_rows(models, source))
-    chosen = metrics_for(sample.target, [] if metric is None else [metric])[0]
+    chosen = metrics_for(sample, [] if metric is None else [metric])[0]
     return PairedEvaluation(sample, engines_of(models, sample), chosen, method)
-
-
-def bounded_value(metric: Metric, loss: float) -> float:
-    """The metric's value for the nearest loss that is possible."""
-    least, most = 0.0, 1.0  # of 1 − AUC
-    if isinstance(metric, RowMetric):
-        least, most = -np.inf if metric.signed else 0.0, metric.ceiling
-    return value_of(metric, min(max(loss, least), most))
 
 
 def honest_headline(contest: PairedEvaluation) -> Estimate:
@@ -59,13 +50,12 @@ def honest_headline(contest: PairedEvaluation) -> Estimate:
     own = estimate_of(contest.engines[best], contest.outcomes[best], metric, *cautions)
     winner = list(contest.engines).index(best)
     cost = picking_cost(contest.sample, list(contest.pointwise.values()), winner)
-    value = bounded_value(metric, contest.pointwise[best].loss + cost)
+    value = float(metric.value_of(contest.pointwise[best].loss + cost))
     moved = replace(own, value=value, method=f"{own.method}, corrected for the choice")
     if own.low is None or own.high is None:
         return moved
-    possible = sorted(bounded_value(metric, loss) for loss in (-np.inf, np.inf))
     ends = np.array([own.low, own.high]) + (value - own.value)
-    low, high = ends.clip(possible[0], possible[1]).tolist()
+    low, high = ends.clip(*metric.bounds).tolist()
     return replace(moved, low=low, high=high)
 
 

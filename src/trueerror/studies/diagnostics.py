@@ -2,19 +2,19 @@
 
 import numpy as np
 
-from trueerror.data.arrays import Floats
-from trueerror.data.response import Target
 from trueerror.display.page import Chart, Series
+from trueerror.inference.held_out import HeldOut
 
 _POINTS = 600
 _BINS = 10
 _ROWS_FOR_EDGES = 20_000
 
 
-def diagnostics(target: Target, y: Floats, predictions: Floats, weights: Floats) -> list[Chart]:
+def diagnostics(held_out: HeldOut) -> list[Chart]:
     """Calibration for probabilities, and residuals for numbers."""
-    scores = target.scores(predictions)
-    if target.output == "number":
+    target, weights, kind = held_out.actual, held_out.weights, held_out.sample.output
+    y, scores = target.values, held_out.predictions.scores
+    if kind == "number":
         some = slice(None, None, -(-len(y) // _POINTS))
         ends = [float(scores[some].min()), float(scores[some].max())]
         points = Series("", scores[some].tolist(), (y - scores)[some].tolist(), "points")
@@ -22,7 +22,7 @@ def diagnostics(target: Target, y: Floats, predictions: Floats, weights: Floats)
         return [
             Chart("Errors on unseen rows", f"predicted {target.name}", "actual − predicted", series)
         ]
-    if target.output != "probability":
+    if kind != "probability":
         return []
     if target.multiclass:
         y, scores = np.equal(y, scores.argmax(axis=1)).astype(float), scores.max(axis=1)

@@ -1,23 +1,24 @@
 """Error against the number of training rows."""
 
 from collections.abc import Iterable
+from functools import partial
 from math import ceil
 from numbers import Integral
 from typing import Any, Unpack
 
 import numpy as np
 
-from trueerror.data.arrays import Ints, stable_order
+from trueerror.data.arrays import Bools, Ints, stable_order
 from trueerror.data.sample import Sample
 from trueerror.data.settings import Options, require_count
 from trueerror.errors import Caution, Error, InputError
+from trueerror.inference.held_out import HeldOut
 from trueerror.inference.scoring import score_held_out
-from trueerror.methods.method import HeldOut
 from trueerror.methods.validation import CrossValidation, Forward
 from trueerror.metrics.catalogue import MetricLike, metrics_for
-from trueerror.metrics.metric import Metric, SetMetric
+from trueerror.metrics.metric import Metric
 from trueerror.models.base import Engine, FitLog
-from trueerror.models.linear.engine import LinearEngine
+from trueerror.models.baseline import baseline_of
 from trueerror.results.learning_curve import LearningCurve
 from trueerror.splits.plans import Listed
 from trueerror.studies.setup import (
@@ -47,7 +48,7 @@ def learning_curve(
     wanted = [] if metric is None else [metric]
     engine = engine_for(model, source_of(data, target, options, wanted))
     sample, log = engine.sample, FitLog()
-    chosen = metrics_for(sample.target, wanted)[0]
+    chosen = metrics_for(sample, wanted)[0]
     given = None if sizes is None else list(sizes if isinstance(sizes, Iterable) else [sizes])
     largest = max((size for size in given or () if isinstance(size, Integral)), default=0)
     method = _method(sample, int(largest))
@@ -90,11 +91,16 @@ def _scores(
     both = [np.concatenate(pair) for pair in zip(tests, trains, strict=True)]
     predictions = engine.held_out(plan(both), log)
     is_test = np.concatenate([np.arange(len(test) + len(trains[0])) < len(test) for test in tests])
-    unseen = score_held_out(metric, sample, [HeldOut(plan(tests), predictions[is_test])]).value
-    own = score_held_out(metric, sample, [HeldOut(plan(trains), predictions[~is_test])]).value
+
+    def value(tested: Listed, entries: Bools) -> float:
+        baseline = partial(baseline_of(engine).held_out, tested, FitLog())
+        return score_held_out(
+            metric, [HeldOut(sample, tested, predictions[entries], baseline)]
+        ).value
+
+    unseen, own = value(plan(tests), is_test), value(plan(trains), ~is_test)
     if not np.isfinite([unseen, own]).all():
-        reason = metric.undefined if isinstance(metric, SetMetric) else "it is not finite"
-        raise InputError(f"There is no {metric.label}: {reason}.")
+        raise InputError(f"There is no {metric.label}: {metric.undefined}.")
     return unseen, own
 
 
@@ -116,18 +122,14 @@ def _in_order_of_use(sample: Sample, train: Ints, split: int) -> Ints:
     by_rank = np.full(len(sample), -1)
     by_rank[ranks[train]] = train
     shuffled, places = by_rank[by_rank >= 0], np.empty(len(sample))
-    for code in range(len(sample.target.classes)):
+    for code in range(len(sample.response.classes)):
         members = shuffled[sample.y[shuffled] == code]
         places[members] = np.arange(len(members)) / len(members)
-    return train[np.argsort(places[train], kind="stable")] if sample.target.classes else shuffled
+    return train[np.argsort(places[train], kind="stable")] if sample.response.classes else shuffled
 
 
 def _default_counts(engine: Engine, most: int) -> list[int]:
-    least = max(most // 10, 10)
-    problem = engine.problem if isinstance(engine, LinearEngine) else None
-    # With barely more rows than coefficients, the error would dwarf the rest of the curve.
-    if problem is not None and not problem.objective.ridge:
-        least = max(least, 2 * problem.centred.width + 2)
+    least = max(most // 10, 10, engine.least_rows)
     counts = np.linspace(min(least, ceil(0.75 * most)), most, _POINTS)
     return np.unique(counts.round().astype(int)).tolist()
 

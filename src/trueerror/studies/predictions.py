@@ -1,7 +1,7 @@
 """Reads predictions made elsewhere: what kind they are, and which rows they are for."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, get_args
 
 import numpy as np
@@ -9,7 +9,8 @@ import pandas as pd
 
 from trueerror.data.arrays import Bools, Floats
 from trueerror.data.columns import Factor, as_column, missing, refuse_mistyped, require_finite
-from trueerror.data.response import Output, Target, encode_classes, require_few_classes, says_event
+from trueerror.data.predictions import Output, Predictions
+from trueerror.data.response import Response, encode_classes, require_few_classes, says_event
 from trueerror.data.sample import Sample, Source
 from trueerror.data.settings import require_choice
 from trueerror.data.table import Table, as_vector
@@ -54,10 +55,10 @@ def _is_wide(predicted: Any) -> bool:
 
 @dataclass(frozen=True, eq=False)
 class Given:
-    """Sets of predictions by name, each in the layout of the sample's target."""
+    """Sets of predictions by name."""
 
     sample: Sample
-    predictions: dict[str, Floats]
+    predictions: dict[str, Predictions]
     notes: tuple[str, ...] = ()
 
 
@@ -90,8 +91,8 @@ def read_predictions(
         if values.dtype.kind in "fO" and not isinstance(numbers := as_column(values), Factor):
             require_finite(numbers, f"The prediction {label!r}", ids[rows])
     reader = _Reader(name, actual, source.settings.positive)
-    y, target, predictions = reader.read(columns, kind, family, metrics)
-    sample = source.sample(np.empty((len(y), 0)), y, target, ids, cautions)
+    target, output, predictions = reader.read(columns, kind, family, metrics)
+    sample = source.sample(np.empty((len(ids), 0)), target, output, ids, cautions)
     return Given(sample, predictions, tuple(reader.notes))
 
 
@@ -109,25 +110,24 @@ class _Reader:
         kind: str | None,
         family: str,
         metrics: Sequence[Metric],
-    ) -> tuple[Floats, Target, dict[str, Floats]]:
+    ) -> tuple[Response, Output, dict[str, Predictions]]:
         if not self._has_classes(columns, kind, family, metrics):
             if kind is None and all(v.dtype.kind in "iu" for v in (self.actual, *columns.values())):
                 self.notes.append("If these whole numbers are classes, pass kind='label' (--kind).")
             return self._numbers(columns, "binomial" if kind == "probability" else family)
-        y, classes = encode_classes(self.name, self.actual, self.positive)
+        target = encode_classes(self.name, self.actual, self.positive)
+        classes = target.classes
         require_few_classes(self.name, self.actual, len(classes))
         if len(classes) < 2:
             raise InputError(f"{self.name!r} is constant ({classes[0]}), so it can score nothing.")
         if (matrix := self._by_class(columns, classes, kind)) is not None:
-            target = Target(self.name, "probability", classes=classes, labelled=len(classes) > 2)
             scores = matrix if target.multiclass else matrix[:, 1]
-            return y, target, {"predictions": target.predictions(scores)}
+            return target, "probability", {"predictions": target.predictions("probability", scores)}
         kinds = {k: kind or _kind_of(v, classes, metrics) for k, v in columns.items()}
         if len(classes) > 2 and set(kinds.values()) == {"label"}:
-            classes += self._unseen(columns, classes)
-        target = self._target(classes, set(kinds.values()))
-        laid = {k: self._laid_out(k, v, kinds[k], target) for k, v in columns.items()}
-        return y, target, laid
+            target = replace(target, classes=classes + self._unseen(columns, classes))
+        output = self._output(classes, set(kinds.values()))
+        return target, output, {k: self._read(k, v, kinds[k], target) for k, v in columns.items()}
 
     def _has_classes(
         self, columns: Mapping[str, Any], kind: str | None, family: str, metrics: Sequence[Metric]
@@ -137,28 +137,28 @@ class _Reader:
             return False
         if isinstance(y, Factor) or self.positive is not None or kind in ("label", "score"):
             return True
-        if any(getattr(metric, "reads_labels", False) for metric in metrics):
+        if any(metric.needs == "label" for metric in metrics):
             return True
         low, high = y.min(), y.max()
         if not ((y == low) | (y == high)).all():
             return len(columns) > 2 and are_shares(columns) and len(np.unique(y)) == len(columns)
         chances = all(_are_chances(values) for values in columns.values())
-        if metrics and not chances and all("number" in metric.outputs for metric in metrics):
+        if metrics and not chances and all(metric.accepts("number") for metric in metrics):
             return False
         coded = high == 1 and low in (0, -1)
-        return chances or coded or any("number" not in metric.outputs for metric in metrics)
+        return chances or coded or any(not metric.accepts("number") for metric in metrics)
 
     def _numbers(
         self, columns: Mapping[str, Any], family: str
-    ) -> tuple[Floats, Target, dict[str, Floats]]:
+    ) -> tuple[Response, Output, dict[str, Predictions]]:
         y, allowed = _floats(self.name, self.actual), FAMILIES[family]
         if (np.isfinite(y) & ~allowed.allows(y)).any():
             raise InputError(f"The {family} family needs {allowed.domain} in {self.name!r}.")
         kind: Output = "probability" if family == "binomial" else "number"
-        target = Target(self.name, kind, family)
+        target = allowed.response(self.name, y)
         if self.positive is not None:
             raise InputError("positive names the event of a target with two classes.")
-        return y, target, {k: self._laid_out(k, v, kind, target) for k, v in columns.items()}
+        return target, kind, {k: self._read(k, v, kind, target) for k, v in columns.items()}
 
     def _by_class(
         self, columns: Mapping[str, Any], classes: tuple[Any, ...], kind: str | None
@@ -194,7 +194,7 @@ class _Reader:
         self.notes.append(f"Predictions of {listing(unseen)}, which never occurred, are errors.")
         return tuple(unseen)
 
-    def _target(self, classes: tuple[Any, ...], kinds: set[str]) -> Target:
+    def _output(self, classes: tuple[Any, ...], kinds: set[str]) -> Output:
         if kinds != {"label"}:
             if len(classes) > 2:
                 raise InputError(
@@ -209,15 +209,11 @@ class _Reader:
                 )
         if kinds >= {"label", "score"}:
             raise InputError("Labels and scores share no metric. Score them one at a time.")
-        output: Output = (
-            "label" if "label" in kinds else "score" if "score" in kinds else "probability"
-        )
-        return Target(self.name, output, classes=classes, labelled=output == "label")
+        return "label" if "label" in kinds else "score" if "score" in kinds else "probability"
 
-    def _laid_out(self, name: str, values: Any, kind: str, target: Target) -> Floats:
+    def _read(self, name: str, values: Any, kind: Any, target: Response) -> Predictions:
         if kind == "label":
-            codes = _label_codes(name, values, target.classes)
-            return target.predictions(target.indicators(codes), codes)
+            return target.from_labels(_label_codes(name, values, target.classes))
         numbers = _floats(name, values)
         if max(numbers.max(), -numbers.min()) > 1e70:
             raise InputError(f"{name!r} holds numbers too large to square.")
@@ -228,7 +224,7 @@ class _Reader:
                 f"{name!r} runs from {numbers.min():.4g} to {numbers.max():.4g}, so it is no "
                 "probability. Only its order is scored, with high values standing for the event."
             )
-        return target.predictions(numbers)
+        return target.predictions(kind, numbers)
 
 
 def _floats(name: str, values: Any) -> Floats:
@@ -272,7 +268,7 @@ def _kind_of(values: Any, classes: tuple[Any, ...], metrics: Sequence[Metric]) -
     numbers = pd.to_numeric(pd.Series(map(_spelled, classes)), errors="coerce").to_numpy()
     chances = _are_chances(column)
     if np.isin(column[0], numbers) and np.isin(column, numbers).all():
-        for_labels = all("label" in metric.outputs for metric in metrics)
+        for_labels = all(metric.accepts("label") for metric in metrics)
         sure = chances and len(classes) == 2 and values.dtype.kind == "f"
         if len(classes) > 2 or (for_labels and not sure):
             return "label"

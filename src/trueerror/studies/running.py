@@ -10,7 +10,6 @@ from trueerror.methods.bootstrap import Bootstrap, run_bootstraps
 from trueerror.methods.method import Method, MethodResult
 from trueerror.metrics.metric import Metric
 from trueerror.models.base import Engine
-from trueerror.models.linear.engine import LinearEngine
 
 
 def run_methods(
@@ -30,7 +29,7 @@ def run_methods(
                 outcome = method.run(engine, metrics)
         except Error as error:
             # Our own models fail only for want of rows. Another's failure is a fault to show.
-            excused = isinstance(engine, LinearEngine) or isinstance(method, Bootstrap)
+            excused = engine.width is not None or isinstance(method, Bootstrap)
             if not excused or any(_is_same(method, each) for each in required):
                 raise
             label = "bootstrap" if isinstance(method, Bootstrap) else method.label(engine.sample)

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import Any, Unpack
 
 import numpy as np
@@ -12,11 +12,16 @@ import pandas as pd
 from trueerror.checks import loss_cautions
 from trueerror.data.settings import Options
 from trueerror.errors import Caution, InputError
-from trueerror.inference.score_intervals import difference, finding_of, spread_of
-from trueerror.inference.scoring import baseline_of, score_held_out
-from trueerror.methods.method import HeldOut, MethodResult
-from trueerror.metrics.catalogue import MetricLike, find_metric, metrics_for
-from trueerror.metrics.metric import Metric, RowMetric
+from trueerror.inference.held_out import HeldOut, MetricResult
+from trueerror.inference.intervals import with_interval
+from trueerror.inference.paired import fixed_difference
+from trueerror.inference.scoring import baseline_value, score_held_out
+from trueerror.inference.variance import fixed_variance
+from trueerror.methods.method import MethodResult
+from trueerror.metrics.catalogue import AUC, MetricLike, find_metric, metrics_for, usual_metrics
+from trueerror.metrics.metric import Metric
+from trueerror.models.base import Engine, FitLog
+from trueerror.models.baseline import Mean
 from trueerror.results.criteria import Criteria
 from trueerror.results.estimate import Estimate
 from trueerror.results.result import Provenance
@@ -69,27 +74,37 @@ class Scoring:
     plan: Plan
     wanted: Sequence[Metric]
     looks: int = 1  # how many such intervals must hold at once
+    baseline: Engine | None = None  # where it is more than a mean
 
     @cached_property
     def metrics(self) -> list[Metric]:
-        target = self.given.sample.target
-        unlabelled = target.output == "score" and not target.labelled
-        if unlabelled and any(metric.name != "auc" for metric in self.wanted):
-            raise InputError("Predictions outside 0 to 1 give an order alone, which 'auc' scores.")
-        if self.wanted or unlabelled:
-            return metrics_for(target, [*self.wanted] or ["auc"])
-        more = _MORE.get(target.output, []) if target.output == "number" or target.classes else []
-        usual = metrics_for(target, [])
-        return metrics_for(target, [*usual, *(m for m in more if m not in (u.name for u in usual))])
+        sample, sets = self.given.sample, self.given.predictions.values()
+        if sample.output == "score" and any(each.own_labels is None for each in sets):
+            if any(metric.needs != "score" for metric in self.wanted):
+                raise InputError("Predictions outside 0 to 1 give an order alone: use 'auc'.")
+            return metrics_for(sample, self.wanted or [AUC])
+        is_share = sample.output == "probability" and not sample.response.classes
+        more = [] if is_share else _MORE.get(sample.output, [])
+        return metrics_for(sample, self.wanted or [*usual_metrics(sample), *more])
+
+    def _result(self, metric: Metric, held_out: HeldOut) -> MetricResult:
+        sample, result = self.given.sample, score_held_out(metric, [held_out])
+        if result.pointwise is None or not np.isfinite(result.value):
+            return result
+        level = 1 - (1 - sample.settings.level) / self.looks
+        variance = fixed_variance(metric, sample, result.pointwise)
+        return with_interval(result, metric, [held_out], variance, level)
 
     @cached_property
     def outcomes(self) -> list[MethodResult]:
         sample, outcomes = self.given.sample, []
-        level = 1 - (1 - sample.settings.level) / self.looks
+        baseline = self.baseline or Mean().engine(sample)
+        of_baseline = cache(partial(baseline.held_out, self.plan, FitLog()))
         for name, predictions in self.given.predictions.items():
-            outcome = MethodResult(name, held_out=[HeldOut(self.plan, predictions)])
+            held_out = HeldOut(sample, self.plan, predictions, of_baseline)
+            outcome = MethodResult(name, held_out=[held_out])
             for metric in self.metrics:
-                outcome.record(metric, finding_of(metric, sample, outcome.held_out[0], level))
+                outcome.record(metric, self._result(metric, held_out))
             outcomes.append(outcome)
         return outcomes
 
@@ -98,7 +113,12 @@ class Scoring:
         """The same for the same predictions of the same targets."""
         sample, digest = self.given.sample, hashlib.sha256()
         rows = self.plan.tested(slice(None))
-        for values in (sample.y[rows], *self.given.predictions.values()):
+        # Ledgers hold these, so the layout is fixed: any labels are the scores' last column.
+        packed = (
+            p.scores if p.own_labels is None else np.column_stack([p.scores, p.own_labels])
+            for p in self.given.predictions.values()
+        )
+        for values in (sample.y[rows], *packed):
             digest.update(np.ascontiguousarray(values + 0.0, "<f8").data)  # -0.0 + 0.0 is 0.0
         if len(self.plan.rows) < sample.source.table.length:
             digest.update(sample.ids[rows].astype("<i8").data)
@@ -106,11 +126,10 @@ class Scoring:
 
     def report(self, reason: str, *more: Caution) -> Scores:
         sample, first, main = self.given.sample, self.metrics[0], self.outcomes[0]
-        target, rows = sample.target, self.plan.tested(slice(None))
         own = (*more, *sample.cautions, *loss_cautions(sample, first, main))
-        headline = self._estimate(main, first, *own, *self._reversed(main))
+        headline = self._estimate(main, first, *own, *self._reversed(main, self.metrics))
         estimates = [
-            self._estimate(outcome, metric, *self._reversed(outcome) * (metric.name == "auc"))
+            self._estimate(outcome, metric, *self._reversed(outcome, [metric]))
             for outcome in self.outcomes
             for metric in self.metrics
             if metric.name in outcome.findings
@@ -121,7 +140,7 @@ class Scoring:
             for metric in self.metrics
             if metric.name in outcome.refusals
         ]
-        baselines, table = self._baselines(), sample.source.table
+        baselines = self._baselines()
         return Scores(
             model=main.label,
             headline=headline,
@@ -133,14 +152,12 @@ class Scoring:
             criteria=Criteria(len(self.plan.rows)),
             reason=reason,
             metric_label=first.label,
-            event=None if target.output == "label" else target.event,
+            event=None if sample.output == "label" else sample.response.event,
             notes=(*self.given.notes, *self._cut(), *self._many(), *refusals),
             cautions=distinct([*headline.cautions, *(c for e in estimates for c in e.cautions)]),
-            diagnostics=diagnostics(
-                target, sample.y[rows], main.held_out[0].predictions, sample.weights[rows]
-            ),
+            diagnostics=diagnostics(main.held_out[0]),
             provenance=Provenance(
-                sample.settings.seed, table.length, len(self.plan.rows), self.fingerprint
+                sample.settings.seed, sample.source.length, len(self.plan.rows), self.fingerprint
             ),
         )
 
@@ -152,52 +169,44 @@ class Scoring:
             float(finding.value), low, high, metric.name, outcome.label, cautions, level
         )
 
-    def _reversed(self, outcome: MethodResult) -> list[Caution]:
-        found = outcome.findings.get("auc")
-        if found is None or (found.interval or (0, found.value))[1] >= 0.5:
-            return []
-        message = f"{outcome.label} ranks the rows backwards, and was scored as it stands."
-        return [Caution("reversed", message, "Check which class it predicts, and set positive.")]
+    def _reversed(self, outcome: MethodResult, metrics: Sequence[Metric]) -> list[Caution]:
+        for metric in metrics:
+            found = outcome.findings.get(metric.name)
+            if not metric.pairwise or found is None or metric.chance is None:
+                continue
+            if (found.interval or (0, found.value))[1] < metric.chance:
+                message = f"{outcome.label} ranks the rows backwards, and was scored as it stands."
+                remedy = "Check which class it predicts, and set positive."
+                return [Caution("reversed", message, remedy)]
+        return []
 
     def _baselines(self) -> dict[str, float]:
-        sample, found = self.given.sample, {}
-        for metric in self.metrics:
-            if isinstance(metric, RowMetric):
-                constant = baseline_of(sample, self.outcomes[0].held_out[0])
-                found[metric.name] = float(score_held_out(metric, sample, [constant]).value)
-            elif (chance := getattr(metric, "chance", None)) is not None:
-                found[metric.name] = chance
-        return {name: value for name, value in found.items() if np.isfinite(value)}
+        found = {m.name: baseline_value(m, self.outcomes[0].held_out) for m in self.metrics}
+        return {name: value for name, value in found.items() if value is not None}
 
     def _differences(self) -> list[Difference]:
         (main, *others), sample = self.outcomes, self.given.sample
-        found = (
-            difference(
-                metric,
-                sample,
-                (main.label, other.label),
-                (main.findings[metric.name], other.findings[metric.name]),
-                sample.settings.level,
-                len(others),
+        return [
+            fixed_difference(
+                metric, sample, {o.label: o.finding(metric) for o in (main, other)}, len(others)
             )
             for metric in self.metrics
             for other in others
-            if metric.name in main.findings and metric.name in other.findings
-        )
-        return [each for each in found if each is not None]
+            if metric.direction and metric.name in main.findings and metric.name in other.findings
+        ]
 
     def _auc_variances(self) -> dict[str, float]:
-        found = {o.label: o.findings["auc"].pointwise for o in self.outcomes if "auc" in o.findings}
         return {
-            name: spread_of(find_metric("auc"), self.given.sample, pointwise).variance
-            for name, pointwise in found.items()
-            if pointwise is not None
+            outcome.label: fixed_variance(AUC, self.given.sample, found.pointwise).variance
+            for outcome in self.outcomes
+            if (found := outcome.findings.get(AUC.name)) and found.pointwise
         }
 
     def _cut(self) -> list[str]:
-        reads_labels = any(getattr(metric, "reads_labels", False) for metric in self.metrics)
-        cut = reads_labels and not self.given.sample.target.labelled
-        return ["A probability above 0.5 counts as predicting the event."] * cut
+        unlabelled = any(each.own_labels is None for each in self.given.predictions.values())
+        if unlabelled and any(metric.needs == "label" for metric in self.metrics):
+            return ["A probability above 0.5 counts as predicting the event."]
+        return []
 
     def _many(self) -> list[str]:
         count = len(self.outcomes) - 1

@@ -11,13 +11,12 @@ from trueerror.data.sample import Sample, Source, some_rows
 from trueerror.data.settings import Options, Settings
 from trueerror.data.table import Table
 from trueerror.display.numbers import counted
-from trueerror.errors import Caution, InputError, listing
+from trueerror.errors import Caution, InputError
 from trueerror.methods.method import Method, MethodResult
 from trueerror.metrics.catalogue import MetricLike, reads_labels
 from trueerror.metrics.metric import Metric
 from trueerror.models.adapt import as_model
 from trueerror.models.base import Engine, FitLog
-from trueerror.models.linear.engine import problem_of
 from trueerror.results.estimate import Estimate
 from trueerror.results.result import Provenance
 
@@ -91,22 +90,11 @@ def fit_cautions(log: FitLog, label: str) -> list[Caution]:
 
 def data_cautions(engine: Engine) -> list[Caution]:
     """What was dropped, and what the fit on all rows met."""
-    cautions, problem = list(engine.sample.cautions), problem_of(engine)
-    if problem is None:
-        return cautions
-    if not problem.objective.ridge and problem.basis.redundant:
-        names = ["Intercept"] * problem.design.intercept + problem.design.names
-        columns = tuple(names[position] for position in problem.basis.redundant)
-        message = f"These columns add nothing to those before them: {listing(columns)}."
-        cautions.append(Caution("redundant_columns", message, "Leave them out.", columns))
-    if not problem.objective.is_least_squares and problem.solution[1]:
-        message, remedy = _EVENTS["separation"]
-        cautions.append(Caution("separated", message.format("the fit to all rows"), remedy))
-    return cautions
+    return [*engine.sample.cautions, *engine.cautions()]
 
 
 def provenance_of(sample: Sample) -> Provenance:
-    table = sample.source.table
+    source = sample.source
     return Provenance(
-        sample.settings.seed, table.length, len(sample), fingerprint(sample), table.source
+        sample.settings.seed, source.length, len(sample), fingerprint(sample), source.table.source
     )

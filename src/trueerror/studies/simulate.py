@@ -13,16 +13,15 @@ from trueerror.data.sample import Sample, Source
 from trueerror.data.settings import Options, Settings, require_count
 from trueerror.errors import Caution, Error, InputError
 from trueerror.execution.workers import run_all
-from trueerror.inference.scoring import training_means
 from trueerror.methods.criteria import criteria_of
 from trueerror.methods.defaults import headline_method, side_methods
-from trueerror.methods.method import Method, set_scores
-from trueerror.metrics.catalogue import MetricLike, metrics_for
-from trueerror.metrics.metric import Metric, RowMetric
+from trueerror.methods.method import Method
+from trueerror.metrics.catalogue import MSE, MetricLike, metrics_for
+from trueerror.metrics.metric import Metric
 from trueerror.models.adapt import as_model
 from trueerror.models.base import Engine, FitLog, Model
+from trueerror.models.baseline import baseline_of
 from trueerror.results.simulation import Record, Simulation
-from trueerror.splits.plans import Everything
 from trueerror.studies.running import run_methods
 from trueerror.studies.setup import as_list, engine_for, provenance_of, require_method, source_of
 
@@ -57,7 +56,7 @@ def simulate(
     trials = list(run_all(_Study.trial, study, range(datasets), datasets, *settings.workers))
     truths, engine = np.array([truth for truth, _ in trials]), study.engine(0)
     found = _by_method([each for _, each in trials])
-    chosen = metrics_for(engine.sample.target, study.metrics)[0]
+    chosen = metrics_for(engine.sample, study.metrics)[0]
     return Simulation(
         model=repr(engine.model),
         truth=float(truths.mean()),
@@ -97,7 +96,7 @@ class _Study:
         """The truth, and what each method found."""
         try:
             engine = self.engine(number)
-            metric = metrics_for(engine.sample.target, self.metrics)[0]
+            metric = metrics_for(engine.sample, self.metrics)[0]
             return self._truth(engine, metric, number), self._found(engine, metric)
         except Error as error:
             raise type(error)(f"Data set {number + 1:,}: {error}") from error
@@ -109,7 +108,7 @@ class _Study:
             if self.methods or metric.name in outcome.findings:
                 finding = outcome.finding(metric)
                 found[label] = (finding.value, *(finding.interval or (np.nan, np.nan)))
-        if not self.methods and metric.name == "mse":
+        if not self.methods and metric == MSE:
             for label, value in implied_errors(engine).items():
                 found[label] = (value, np.nan, np.nan)
         return found
@@ -120,22 +119,18 @@ class _Study:
         if asked > self.rows and source.table.length == sample.source.table.length:
             raise InputError("The world must return as many rows as it is asked for.")
         fresh = self.model.prepare(source)
-        if fresh.target.classes != sample.target.classes:
+        if fresh.response.classes != sample.response.classes:
             raise InputError("It lacks a class that the world has. Simulate more rows.")
-        return replace(fresh, target=sample.target)
+        return replace(fresh, output=sample.output)
 
     def _truth(self, engine: Engine, metric: Metric, number: int) -> float:
         fresh = self._fresh(engine.sample, number)
         predictions = engine.fitted.predict_sample(fresh, FitLog())
-        if not isinstance(metric, RowMetric):
-            scores = set_scores([metric], fresh, fresh.y, predictions[None], [fresh.weights[None]])
-            return float(scores[metric.name][0, 0])
-        mean = training_means(engine.sample, Everything(len(engine.sample)))
-        loss, baseline = (
-            float(np.average(metric.loss(fresh.target, fresh.y, each), weights=fresh.weights))
-            for each in (predictions, np.repeat(mean, len(fresh), axis=0))
-        )
-        return metric.finish(metric.pooled(loss, baseline))
+        if metric.relative:
+            rows = baseline_of(Engine(self.model, fresh)).sample
+            baseline = baseline_of(engine).fitted.predict_sample(rows, FitLog())
+            predictions = replace(predictions, baseline=baseline)
+        return float(metric.value(fresh.response, predictions, fresh.weights))
 
 
 def implied_errors(engine: Engine) -> dict[str, float]:

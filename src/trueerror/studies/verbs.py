@@ -33,7 +33,7 @@ def estimate(
     """One estimate, at the cost of that method alone. With no method, the headline of `assess`."""
     wanted = [] if metric is None else [metric]
     engine = engine_for(model, source_of(data, target, options, wanted))
-    chosen = metrics_for(engine.sample.target, wanted)[0]
+    chosen = metrics_for(engine.sample, wanted)[0]
     method = headline_method(engine, chosen)[0] if method is None else require_method(method)
     outcome = method.run(engine, [chosen])
     cautions = (*data_cautions(engine), *loss_cautions(engine.sample, chosen, outcome))

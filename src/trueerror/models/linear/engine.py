@@ -6,13 +6,17 @@ from functools import cached_property, partial
 import numpy as np
 
 from trueerror.data.arrays import BATCH_CELLS, Bools, Floats, Ints, Rows, blocks
+from trueerror.data.predictions import Predictions
 from trueerror.data.sample import Sample
-from trueerror.errors import InputError
+from trueerror.errors import Caution, InputError
 from trueerror.execution.threads import each_of
 from trueerror.linalg.basis import Basis
-from trueerror.models.base import Engine, FitLog, Fitted, Model
+from trueerror.models.base import Cost, Engine, FitLog, FitSummary, Fitted, Influence, Model
 from trueerror.models.linear.fit import LinearFit, Problem, means_of
-from trueerror.splits.plans import FoldPairs, Plan, Resamples
+from trueerror.models.linear.summary import approximate_loo, cautions_of, summary_of
+from trueerror.splits.plans import EachRow, FoldPairs, Plan, Resamples
+
+_NEWTON_PASSES = 10
 
 
 class LinearEngine(Engine):
@@ -20,14 +24,15 @@ class LinearEngine(Engine):
 
     def __init__(self, model: Model, sample: Sample, problem: Problem) -> None:
         super().__init__(model, sample)
-        self.problem = problem
+        self.problem, self.width = problem, problem.centred.width
+        self.least_rows = 0 if problem.objective.ridge else 2 * self.width + 2
 
     @property
     def is_own(self) -> bool:
         return self.sample is self.problem.sample
 
     @property
-    def is_linear(self) -> bool:
+    def is_parametric(self) -> bool:  # type: ignore[override]
         """Whether the model is exactly `problem`, with nothing chosen and no fault of its own."""
         return not self.model.selects and (self.is_own or self.fast)
 
@@ -35,8 +40,41 @@ class LinearEngine(Engine):
         return LinearFit(self.problem) if self.is_own else super().fit_all()
 
     @cached_property
-    def training(self) -> Floats:
-        return means_of(self.problem.objective.link, self.problem.eta)
+    def training(self) -> Predictions:
+        return self.sample.predictions(means_of(self.problem.objective.link, self.problem.eta))
+
+    def cost(self, plan: Plan) -> Cost:
+        if not self.is_parametric:
+            return super().cost(plan)
+        if not self.fast:
+            return Cost(refits=plan.size)
+        if not self.problem.objective.is_least_squares:
+            return Cost(cells=_NEWTON_PASSES * plan.size * plan.length)
+        grams = plan.size * self.problem.centred.width**2
+        return Cost(cells=self.each_out_cells(grams) if isinstance(plan, EachRow) else grams)
+
+    def each_out_cells(self, grams: int) -> float:
+        """Leverages spare leave-one-out its Gram matrices."""
+        return 0
+
+    def influence(self) -> Influence | None:
+        if not self.is_parametric:
+            return None
+        hessian, link = self.problem.hessian, self.problem.objective.link
+        return Influence(hessian.whitened, hessian.mass, link, self.problem.solution[1])
+
+    def summary(self) -> FitSummary | None:
+        return summary_of(self.problem, self.training.scores) if self.is_parametric else None
+
+    def cautions(self) -> list[Caution]:
+        return cautions_of(self.problem) if self.is_parametric else []
+
+    @property
+    def approximates_loo(self) -> bool:  # type: ignore[override]
+        return self.is_parametric and self.fast and not self.problem.objective.is_least_squares
+
+    def approximate_loo(self) -> tuple[Floats, Ints]:
+        return approximate_loo(self.problem)
 
     @property
     def refitter(self) -> tuple[Callable[[Sample], Fitted], Sample]:
@@ -125,9 +163,4 @@ def solved(matrices: Floats, sides: Floats, sound: Bools) -> Floats:
 
 def problem_of(engine: Engine) -> Problem | None:
     """The linear model that an engine's model is, if it is one."""
-    return engine.problem if isinstance(engine, LinearEngine) and engine.is_linear else None
-
-
-def final_problem(engine: Engine) -> Problem | None:
-    """The linear model that an engine's model is, or that it chose on all rows."""
-    return problem_of(engine) or getattr(engine.fitted, "problem", None)
+    return engine.problem if isinstance(engine, LinearEngine) and engine.is_parametric else None

@@ -11,6 +11,7 @@ from trueerror.data.columns import Columns
 from trueerror.data.formulas.design import Design
 from trueerror.data.formulas.predictors import columns_of, total_offset
 from trueerror.data.matrix import SparseMatrix
+from trueerror.data.predictions import Predictions
 from trueerror.data.sample import Sample
 from trueerror.data.table import Table
 from trueerror.errors import InputError
@@ -204,8 +205,8 @@ class LinearFit(Fitted):
             )
         return predictions
 
-    def predict_sample(self, sample: Sample, log: FitLog) -> Floats:
-        return self._means(sample.x.columns, sample.offset, sample.ids, log)
+    def predict_sample(self, sample: Sample, log: FitLog) -> Predictions:
+        return sample.predictions(self._means(sample.x.columns, sample.offset, sample.ids, log))
 
     def _means(self, columns: Columns, offset: Floats | None, ids: Ints, log: FitLog) -> Floats:
         centred = self.problem.centred

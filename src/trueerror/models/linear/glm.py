@@ -6,11 +6,8 @@ from trueerror.data.arrays import Bools, Floats, Ints
 from trueerror.linalg.grams import are_sound
 from trueerror.models.base import FitLog
 from trueerror.models.linear.engine import CoefficientEngine
-from trueerror.models.linear.fit import Problem
 from trueerror.models.linear.ridge import training_penalties
 from trueerror.splits.plans import EachRow, Plan
-
-_FAR_STEP = 0.1  # in η; the error of a single Newton step goes with its square
 
 
 class Glm(CoefficientEngine):
@@ -51,15 +48,3 @@ class Glm(CoefficientEngine):
         variances = self.basis.variances_under(counts * self.sample.weights)
         penalties, varied = training_penalties(problem, variances)
         return penalties, np.asarray(varied.all(axis=1))
-
-
-def approximate_loo(problem: Problem) -> tuple[Floats, Ints]:
-    """Each row's prediction one Newton step away from the full fit (Rad and Maleki), and the
-    rows for which one step is not enough."""
-    sample, reach, curvatures = problem.sample, problem.hessian.reach(), problem.hessian.mass
-    leverages = reach * curvatures
-    scores = sample.weights * problem.objective.link.score(sample.y, problem.eta)
-    steps = reach * scores / np.maximum(1 - leverages, 1e-9)
-    far = (np.abs(steps) * np.sqrt(curvatures / sample.weights) > _FAR_STEP) | (leverages > 0.5)
-    eta = problem.eta - np.where(far, 0, steps)
-    return problem.objective.link.mean(eta), np.flatnonzero(far)

@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from trueerror.data.arrays import Floats, Ints
+from trueerror.data.arrays import Ints
 from trueerror.data.columns import Columns, Factor, as_column, missing, refuse_mistyped
 from trueerror.data.formulas.expression import Expression, column, parse_expression
 from trueerror.data.formulas.formula import Formula, Term, parse_formula
 from trueerror.data.formulas.predictors import Predictors, columns_of, idle_columns, total_offset
-from trueerror.data.response import Target, encode_classes, numeric_target, refuse_own_target
+from trueerror.data.predictions import Output
+from trueerror.data.response import Response, encode_classes, numeric_target, refuse_own_target
 from trueerror.data.sample import Sample, Source
 from trueerror.data.settings import require_choice
 from trueerror.data.table import is_name
@@ -76,8 +77,18 @@ class Linear(Model):
         text = "linear model" if self.formula.text == "~ ." else self.formula.text.strip()
         return f"{text} ({', '.join(details)})" if details else text
 
-    def with_ridge(self, ridge: float) -> "Linear":
-        return replace(self, objective=replace(self.objective, ridge=_penalty(ridge)))
+    def varied(self, name: str, value: Any) -> "Linear":
+        if name != "ridge":
+            raise InputError(
+                f"The model has no setting {name!r}. In a formula, write it as {{{name}}}."
+            )
+        return replace(self, objective=replace(self.objective, ridge=_penalty(value)))
+
+    def null_engine(self, sample: Sample) -> Engine | None:
+        if sample.offset is None:
+            return None
+        constant = replace(sample.x.keeping([]), intercept=True)
+        return self.varied("ridge", 0).engine(replace(sample, x=constant))
 
     def prepare(self, source: Source) -> Sample:
         return self._prepare(source, [])
@@ -113,12 +124,12 @@ class Linear(Model):
             values = found.labels() if isinstance(found, Factor) else found
         if not source.is_whole(ids):
             columns = columns.take(ids)
-        y, target = self._target(name, values, ids, source.settings.positive)
+        target, output = self._target(name, values, ids, source.settings.positive)
         if not told:
-            refuse_own_target(columns.holding(y))
+            refuse_own_target(columns.holding(target.values))
         cautions += idle
         sample = source.sample(
-            Predictors(columns, intercept, terms, offsets), y, target, ids, cautions
+            Predictors(columns, intercept, terms, offsets), target, output, ids, cautions
         )
         return replace(sample, offset=total_offset(offsets, columns, ids))
 
@@ -139,18 +150,18 @@ class Linear(Model):
             )
         return written
 
-    def _target(self, name: str, values: Any, ids: Ints, positive: Any) -> tuple[Floats, Target]:
+    def _target(self, name: str, values: Any, ids: Ints, positive: Any) -> tuple[Response, Output]:
         family, y = self.objective.family, as_column(values)
         if family.name == "binomial":
             is_share = not isinstance(y, Factor) and ((y > 0) & (y < 1)).any()
             if not is_share and (isinstance(y, Factor) or np.isfinite(y).all()):
-                y, classes = encode_classes(name, values, positive)
-                if len(classes) > 2:
+                target = encode_classes(name, values, positive)
+                if len(classes := target.classes) > 2:
                     raise InputError(
                         f"A binomial model needs {family.domain}, but {name!r} has "
                         f"{listing(classes)}. For more classes use a scikit-learn classifier."
                     )
-                return y, Target(name, "probability", family.name, classes)
+                return target, "probability"
         remedy = "For two classes use the binomial family; for more, a classifier."
         y = numeric_target(name, values, positive, remedy)
         if y.ndim != 1:
@@ -160,9 +171,7 @@ class Linear(Model):
                 f"The {family.name} family needs {family.domain}, but {name!r} is "
                 f"{y[outside[0]]:g} in data row {ids[outside[0]] + 1:,}."
             )
-        return y, Target(
-            name, "probability" if family.name == "binomial" else "number", family.name
-        )
+        return family.response(name, y), "probability" if family.name == "binomial" else "number"
 
     def fit(self, sample: Sample) -> LinearFit:
         return LinearFit(Problem(self.objective, sample))

@@ -20,6 +20,7 @@ from trueerror.models.linear.least_squares import without_own_row
 from trueerror.models.linear.ridge import each_out_by_columns, each_out_by_rows, training_penalties
 from trueerror.splits.plans import EachRow, Plan, Resamples
 
+_RESCALINGS_A_SOLVE = 2_000
 _NEARBY_STEPS = 12  # more hint at separation, which a refit then reports
 
 
@@ -107,6 +108,10 @@ class AbsorbedFactorEngine(Reweighted):
     def basis(self) -> LevelBasis:
         assert isinstance(self.problem.centred, LevelBasis)
         return self.problem.centred
+
+    def each_out_cells(self, grams: int) -> float:
+        # Rescaling a ridge's columns for each row costs as if a factor's many zeros were numbers.
+        return grams / _RESCALINGS_A_SOLVE if self.problem.objective.rescales else 0
 
     @cached_property
     def _codes(self) -> Ints:

@@ -1,6 +1,6 @@
 """Any scikit-learn-compatible estimator, cloned for each fit."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from copy import deepcopy
 from dataclasses import replace
 from typing import Any
@@ -10,12 +10,12 @@ import pandas as pd
 from sklearn import config_context, get_config, tree
 from sklearn.base import clone
 
-from trueerror.data.arrays import Bools, Floats
+from trueerror.data.arrays import Bools
 from trueerror.data.columns import Factor, as_column
-from trueerror.data.response import Output
+from trueerror.data.predictions import Output, Predictions
 from trueerror.data.sample import Sample, Source
 from trueerror.data.table import Table
-from trueerror.errors import Caution, InputError
+from trueerror.errors import Caution, InputError, unknown
 from trueerror.execution.payload import in_worker
 from trueerror.models.base import Engine, FitLog, Fitted, Model
 from trueerror.models.sklearn.fast_paths import recognised_engine
@@ -83,9 +83,21 @@ class Estimator(Model):
         sample = read_sample(source, x, self._classifies(source))
         if any(map(is_frozen, self._parts)):
             sample = replace(sample, cautions=(*sample.cautions, _FROZEN))
-        if not sample.target.classes:
+        if not sample.response.classes:
             return sample
-        return replace(sample, target=replace(sample.target, output=self._output()))
+        return replace(sample, output=self._output())
+
+    def varied(self, name: str, value: Any) -> Model:
+        if not hasattr(self.template, "get_params"):
+            return super().varied(name, value)
+        known = self.template.get_params()
+        # A pipeline's parameter may go by its short name, if only one step has it.
+        paths = [name] if name in known else [path for path in known if path.endswith(f"__{name}")]
+        if len(paths) != 1:
+            raise unknown("setting", name, paths or known)
+        if paths[0] in _searched(known):
+            raise InputError(f"Its own search sets {name!r}. Vary it in the bare estimator.")
+        return Estimator(clone(self.template).set_params(**{paths[0]: value}))
 
     def _classifies(self, source: Source) -> bool:
         kind = tag(self.template, "estimator_type") or getattr(self.template, "_estimator_type", 0)
@@ -136,7 +148,7 @@ class Estimator(Model):
             return narrow if np.isfinite(np.einsum("np->", narrow)) else None
 
     def fit(self, sample: Sample) -> Fitted:
-        present = np.unique(sample.y) if sample.target.classes else None
+        present = np.unique(sample.y) if sample.response.classes else None
         if present is not None and len(present) == 1:
             return EstimatorFit(self, None, sample, present)
         estimator = self._fresh(sample.settings.short_seed)
@@ -179,6 +191,15 @@ class Estimator(Model):
         return recognised_engine(self, self.template, sample) or _Refits(self, sample)
 
 
+def _searched(parameters: Mapping[str, Any]) -> Iterator[str]:
+    """The paths of the parameters that a search overrides, so that setting them does nothing."""
+    for path, given in parameters.items():
+        owner, joint, last = path.rpartition("__")
+        if last in ("param_grid", "param_distributions"):
+            for grid in given if isinstance(given, list | tuple) else [given]:
+                yield from (f"{owner}{joint}estimator__{name}" for name in grid)
+
+
 class _Refits(Engine):
     model: Estimator
 
@@ -188,7 +209,7 @@ class _Refits(Engine):
             return super().refitter
         return self.model.fit, replace(self.sample, x=np.ascontiguousarray(narrow))
 
-    def resampled(self, plan: Resamples, log: FitLog) -> tuple[Floats, Bools]:
+    def resampled(self, plan: Resamples, log: FitLog) -> tuple[Predictions, Bools]:
         self.model.inner_splits.require_constrainable(self.sample, with_copies=True)
         return super().resampled(plan, log)
 
@@ -198,9 +219,10 @@ class EstimatorFit(Fitted):
 
     def __init__(self, model: Estimator, estimator: Any, sample: Sample, present: Any) -> None:
         self.estimator, self._model, self._present = estimator, model, present
-        self._source, self._target, self._ids = sample.source, sample.target, sample.ids
+        self._source, self._ids, self._output = sample.source, sample.ids, sample.output
+        self._target = sample.response.without_rows()
         self.events = ("missing_class",) * (
-            present is not None and len(present) < len(sample.target.classes)
+            present is not None and len(present) < len(sample.response.classes)
         )
         chosen = getattr(last_step(estimator), "best_params_", {})
         self.kept = [f"{name}={value}" for name, value in chosen.items()]
@@ -218,7 +240,7 @@ class EstimatorFit(Fitted):
         x = self._model.readable(table, names)
         return plain_predictions(self._target, self._predictions(x, self._target.multiclass))
 
-    def predict_sample(self, sample: Sample, log: FitLog) -> Floats:
+    def predict_sample(self, sample: Sample, log: FitLog) -> Predictions:
         return self._predictions(sample.x, sample.source.needs_labels)
 
     def _call(self, method: str, x: Any) -> Any:
@@ -226,28 +248,30 @@ class EstimatorFit(Fitted):
         with config_context(**self._model.config):
             return getattr(self.estimator, method)(x, **keywords)
 
-    def _predictions(self, x: Any, with_labels: bool) -> Floats:
+    def _predictions(self, x: Any, with_labels: bool) -> Predictions:
         target, rows = self._target, x.shape[0]
         if not target.classes:
-            return np.asarray(one_a_row(self._call("predict", x), rows), dtype=float)
+            return Predictions("number", one_a_row(self._call("predict", x), rows).astype(float))
         if self.estimator is None:
-            return target.predictions(target.indicators(np.repeat(self._present, rows)))
+            return replace(target.from_labels(np.repeat(self._present, rows)), kind=self._output)
         labels = None
-        if target.labelled and (with_labels or target.output != "probability"):
+        if with_labels or self._output != "probability":
             predicted = self._named(one_a_row(self._call("predict", x), rows))
             labels = label_codes(target, predicted).astype(float)
-            if target.output == "label":
-                return target.predictions(target.indicators(labels), labels)
+            if self._output == "label":
+                return target.from_labels(labels)
         if hasattr(self.estimator, "classes_"):
             classes = self._named(self.estimator.classes_)
         else:
             classes = np.sort(np.asarray(target.classes)[self._present.astype(int)])
-        if target.output == "probability":
+        if self._output == "probability":
             scores = probabilities(self._call("predict_proba", x))
-            return target.predictions(class_scores(target, scores, classes), labels)
+            return target.predictions(self._output, class_scores(target, scores, classes), labels)
         scores = np.asarray(self._call("decision_function", x))
         scores = np.column_stack([-scores, scores]) if scores.ndim == 1 else scores
-        return target.predictions(class_scores(target, scores, classes, _LEAST_SCORE), labels)
+        return target.predictions(
+            self._output, class_scores(target, scores, classes, _LEAST_SCORE), labels
+        )
 
     def _named(self, labels: Any) -> Any:
         if not self._model.numbers_classes:

@@ -19,6 +19,7 @@ from trueerror.data.arrays import Bools, Floats, Ints
 from trueerror.data.columns import Columns
 from trueerror.data.formulas.expression import column
 from trueerror.data.formulas.predictors import Predictors
+from trueerror.data.predictions import Predictions
 from trueerror.data.sample import Sample
 from trueerror.data.table import Table
 from trueerror.errors import InputError
@@ -114,7 +115,7 @@ def recognised_engine(model: Model, estimator: Any, sample: Sample) -> Engine | 
     if np.ndim(ridge) or not 0 <= ridge < np.inf or (hasattr(last, "alpha") and not ridge):
         return None
     # A pipeline's scaler gets no weights, and its centring would stand in for an intercept.
-    if sample.target.multiclass or (
+    if sample.response.multiclass or (
         scaled and (not last.fit_intercept or (ridge and sample.prior_weights is not None))
     ):
         return None
@@ -122,7 +123,6 @@ def recognised_engine(model: Model, estimator: Any, sample: Sample) -> Engine | 
     if columns.numbers.width > (limits.COLUMNS if by_rows else limits.GRAM_COLUMNS):
         return None  # these limits are of our algebra, not of the estimator
     family = FAMILIES["binomial" if logistic else "gaussian"]
-    sample = replace(sample, target=replace(sample.target, labelled=False))
     terms = tuple((column(name),) for name in columns.names)
     as_linear = replace(sample, x=Predictors(columns, last.fit_intercept, terms, ()))
     problem = Problem(Objective(family, family.link(None), float(ridge), scaled), as_linear)
@@ -193,7 +193,7 @@ class _Logistic(Glm):
         """One real fit shows whether the solver gets to the optimum, with iterations to spare."""
         fitted: Any = self.fitted
         last = _unwrapped(fitted.estimator)[0]
-        sign = 1 if last.classes_[1] == self.sample.target.event else -1
+        sign = 1 if last.classes_[1] == self.sample.response.event else -1
         eta = sign * fitted.estimator.decision_function(self.sample.x.copy())
         close = np.abs(eta - self.problem.eta).max() <= _LOGIT_GAP
         return bool(close and last.n_iter_.max() <= 0.6 * last.max_iter)
@@ -227,8 +227,8 @@ class _Regression(LeastSquares):
         return self.problem.centred.width < len(self.sample) and self.least_share < 0.1
 
     @cached_property
-    def training(self) -> Floats:
-        return self.problem.eta if self.fast else self.fitted.predict_sample(self.sample, FitLog())
+    def training(self) -> Predictions:
+        return super().training if self.fast else self.fitted.predict_sample(self.sample, FitLog())
 
     def shortcut(self, plan: Plan, predictions: Floats, log: FitLog) -> Ints:
         self.anticipate(plan)

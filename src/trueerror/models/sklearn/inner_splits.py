@@ -137,7 +137,7 @@ def constrained_cv(cv: Any, sample: Sample) -> Any:
     if isinstance(cv, Integral | None):
         kind = (
             model_selection.StratifiedGroupKFold
-            if sample.target.classes
+            if sample.response.classes
             else model_selection.GroupKFold
         )
         cv = kind(min(int(cv or _DEFAULT_FOLDS), sample.units))

@@ -10,6 +10,7 @@ from sklearn.model_selection import check_cv
 
 from trueerror.data.arrays import Floats
 from trueerror.data.matrix import Matrix
+from trueerror.data.predictions import Predictions
 from trueerror.data.sample import Sample
 from trueerror.linalg.ridge_path import RidgePath
 from trueerror.models.base import Engine, FitLog, Fitted, Model, attempt
@@ -91,8 +92,8 @@ class _Chosen(Fitted):
     def predict(self, new_rows: Any) -> Floats:
         return self._path.predict(new_rows)[:, self._choice]
 
-    def predict_sample(self, sample: Sample, log: FitLog) -> Floats:
-        return self.predict(np.asarray(sample.x, dtype=float))
+    def predict_sample(self, sample: Sample, log: FitLog) -> Predictions:
+        return sample.predictions(self.predict(np.asarray(sample.x, dtype=float)))
 
 
 class _Deferred(Fitted):
@@ -115,7 +116,7 @@ class _Deferred(Fitted):
     def predict(self, new_rows: Any) -> Any:
         return self._real.predict(new_rows)
 
-    def predict_sample(self, sample: Sample, log: FitLog) -> Floats:
+    def predict_sample(self, sample: Sample, log: FitLog) -> Predictions:
         return self._chosen.predict_sample(replace(sample, x=np.asarray(sample.x)), log)
 
 

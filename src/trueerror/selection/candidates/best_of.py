@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from trueerror.data.arrays import Floats
+from trueerror.data.predictions import Predictions
 from trueerror.data.sample import Sample, Source
 from trueerror.data.settings import require_choice
 from trueerror.errors import InputError
@@ -20,8 +20,10 @@ from trueerror.selection.candidates.shared_rows import (
     engines_of,
     named_models,
     on_one_scale,
+    shared_null_engine,
     shared_rows,
 )
+from trueerror.selection.candidates.smearing import split_like
 from trueerror.selection.terms.searches import CRITERIA, criterion_label
 
 
@@ -56,12 +58,18 @@ class BestOf(Choosing):
         return shared_rows(self.models, replace(source, needs_labels=True))
 
     def fit(self, sample: Sample) -> Fitted:
-        engines, metric = engines_of(self.models, sample), metrics_for(sample.target, [])[0]
+        engines, metric = engines_of(self.models, sample), metrics_for(sample)[0]
         if isinstance(self.by, str):
             name = best_by(self.by, engines)
         else:
             name = self._by_method(sample, engines, metric)
-        return _Picked(name, list(engines).index(name), engines[name])
+        return _Picked(name, list(engines).index(name), engines[name].model, engines[name].fitted)
+
+    def null_engine(self, sample: Sample) -> Engine | None:
+        return shared_null_engine(self.models, sample)
+
+    def varied(self, name: str, value: Any) -> Model:
+        raise InputError("curve cannot vary the candidates of best_of. Use compare.")
 
     def _by_method(self, sample: Sample, engines: dict[str, Engine], metric: Metric) -> str:
         method = self.by if isinstance(self.by, Method) else inner_method(list(engines.values()))
@@ -76,9 +84,8 @@ class BestOf(Choosing):
 class _Picked(Fitted):
     """`name` is the candidate's; anything else that its own fit has is passed through."""
 
-    def __init__(self, name: str, position: int, engine: Engine) -> None:
-        self.name, self._position = name, position
-        self._engine, self._fitted = engine, engine.fitted
+    def __init__(self, name: str, position: int, model: Model, fitted: Fitted) -> None:
+        self.name, self._position, self._model, self._fitted = name, position, model, fitted
         self.kept, self.events = [str(name)], self._fitted.events
 
     def __getattr__(self, attribute: str) -> Any:
@@ -92,12 +99,11 @@ class _Picked(Fitted):
     def predict(self, new_rows: Any) -> Any:
         return self._fitted.predict(new_rows)
 
-    def predict_sample(self, sample: Sample, log: FitLog) -> Floats:
-        own = self._engine.sample.target
-        predictions = self._fitted.predict_sample(
-            replace(sample.x[self._position], target=own), log
+    def predict_sample(self, sample: Sample, log: FitLog) -> Predictions:
+        return replace(
+            self._fitted.predict_sample(sample.x[self._position], log), kind=sample.output
         )
-        return sample.target.predictions(own.scores(predictions), own.labels(predictions))
 
-    def as_engine(self) -> Engine:
-        return self._fitted.as_engine() or self._engine
+    def as_engine(self, sample: Sample) -> Engine:
+        own = split_like(sample.x[self._position], sample)
+        return self._fitted.as_engine(own) or self._model.engine(own)

@@ -10,12 +10,14 @@ import numpy as np
 from trueerror.data.sample import Sample
 from trueerror.display.progress import track
 from trueerror.errors import Error, InputError
+from trueerror.inference.held_out import Pointwise
+from trueerror.inference.variance import own_variance
 from trueerror.methods.defaults import shared_method
-from trueerror.methods.method import Method, MethodResult, Pointwise
-from trueerror.methods.validation import Training, Validation, own_spread
+from trueerror.methods.method import Method, MethodResult
+from trueerror.methods.validation import Training, Validation
 from trueerror.metrics.metric import Metric
 from trueerror.models.base import Engine
-from trueerror.models.linear.engine import problem_of
+from trueerror.selection.candidates.shared_rows import shared_null_engine
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +28,11 @@ class PairedEvaluation:
     method: Method | None = None
 
     @cached_property
+    def _null(self) -> Engine | None:
+        models = {name: engine.model for name, engine in self.engines.items()}
+        return shared_null_engine(models, self.sample)
+
+    @cached_property
     def outcomes(self) -> dict[str, MethodResult]:
         method = self.method or shared_method(list(self.engines.values()), self.metric)
         if not isinstance(method, Validation) or isinstance(method, Training):
@@ -33,13 +40,19 @@ class PairedEvaluation:
                 "Models are compared by their losses on the same unseen rows: use "
                 "CrossValidation, LeaveOneOut, Holdout or Forward."
             )
+        if self.metric.direction is None:
+            raise InputError(
+                f"The {self.metric.label} has no better and worse, so it cannot rank models."
+            )
         plans, outcomes = method.plans(self.sample), {}
+        slowest = min(self.engines.values(), key=lambda engine: engine.fast)
+        pairs = method.pair_plan(slowest) if self.metric.pairwise else None
         named = track(
             self.engines.items(), len(self.engines), "Comparing", self.sample.settings.progress
         )
         for name, engine in named:
             try:
-                outcomes[name] = method.run_plans(engine, [self.metric], plans)
+                outcomes[name] = method.run_plans(engine, [self.metric], plans, pairs, self._null)
             except Error as error:
                 raise type(error)(f"{name}: {error}") from error
         return outcomes
@@ -49,18 +62,18 @@ class PairedEvaluation:
         found = {
             name: outcome.finding(self.metric).pointwise for name, outcome in self.outcomes.items()
         }
-        if None in found.values():
-            raise InputError(
-                f"The {self.metric.label} has no better and worse, so it cannot rank models."
-            )
         return {name: each for name, each in found.items() if each is not None}
 
     @cached_property
     def training(self) -> dict[str, float]:
-        runs = {
-            name: Training().run(engine, [self.metric]) for name, engine in self.engines.items()
+        metric, plans = self.metric, Training().plans(self.sample)
+        return {
+            name: Training()
+            .run_plans(engine, [metric], plans, None, self._null)
+            .finding(metric)
+            .value
+            for name, engine in self.engines.items()
         }
-        return {name: outcome.finding(self.metric).value for name, outcome in runs.items()}
 
     @cached_property
     def best(self) -> str:
@@ -75,12 +88,10 @@ class PairedEvaluation:
         return self._is_exact(first) and self._is_exact(second)
 
     def _is_exact(self, name: str) -> bool:
-        if self.sample.target.output != "number":
+        if self.sample.output != "number":
             return False
         y, held_out = self.sample.y, self.outcomes[name].held_out[0]
-        errors = y[held_out.plan.rows] - self.engines[name].sample.target.scores(
-            held_out.predictions
-        )
+        errors = held_out.actual.values - held_out.predictions.scores
         return bool(np.abs(errors).max() <= 1e-10 * np.ptp(y))
 
     @cached_property
@@ -88,13 +99,13 @@ class PairedEvaluation:
         """Of the models within one standard error of the best, the one with the fewest
         coefficients or, if they cannot be counted, the one that fits its own rows least."""
         best = self.pointwise[self.best]
-        limit = best.loss + own_spread(self.sample, best).variance ** 0.5
+        limit = best.loss + own_variance(self.sample, best).error
         near = {
-            name: problem_of(self.engines[name])
+            name: self.engines[name].summary()
             for name, found in self.pointwise.items()
             if found.loss <= limit or self.is_level(name, self.best)
         }
-        sizes = {name: problem.degrees_of_freedom for name, problem in near.items() if problem}
+        sizes = {name: fit.df for name, fit in near.items() if fit}
         if len(sizes) < len(near):
             sizes = {name: -self.metric.sign * self.training[name] for name in near}
         return min(sizes, key=lambda name: sizes[name])

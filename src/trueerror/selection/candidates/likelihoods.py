@@ -8,7 +8,6 @@ from trueerror.data.arrays import Floats
 from trueerror.errors import InputError
 from trueerror.methods.criteria import criteria_of
 from trueerror.models.base import Engine
-from trueerror.models.linear.engine import problem_of
 from trueerror.results.criteria import Criteria
 from trueerror.selection.candidates.smearing import OnOriginalScale
 from trueerror.selection.terms.searches import FOR_LEAST_SQUARES, criterion_label
@@ -24,13 +23,12 @@ def comparable_criteria(engines: Mapping[str, Engine]) -> dict[str, Criteria]:
         model, written = engine.model, engine
         if isinstance(model, OnOriginalScale):
             written = model.model.engine(engine.sample.x[0])
-        if (problem := problem_of(written)) is None:
+        if (summary := written.summary()) is None:
             continue
-        found[name], family = criteria_of(written), problem.objective.family
+        found[name] = criteria_of(written)
         if isinstance(model, OnOriginalScale):
             found[name] = _with_jacobian(found[name], model.log_jacobian(engine.sample.y))
-        # A density is no probability, and each family's likelihood reads weights in its own way.
-        kinds.add(family.has_dispersion if engine.sample.prior_weights is None else family.name)
+        kinds.add(summary.likelihood_kind)
     return found if len(kinds) == 1 else {}
 
 

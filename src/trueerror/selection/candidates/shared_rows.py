@@ -9,8 +9,7 @@ import numpy as np
 from trueerror.data import limits
 from trueerror.data.arrays import Bools
 from trueerror.data.formulas.expression import Expression, column
-from trueerror.data.response import Target
-from trueerror.data.sample import Sample, Source, dropped
+from trueerror.data.sample import Parts, Sample, Source, dropped
 from trueerror.errors import Caution, InputError, listing
 from trueerror.models.adapt import as_model
 from trueerror.models.base import Engine, Model
@@ -74,17 +73,16 @@ def on_one_scale(models: Mapping[str, Model]) -> dict[str, Model]:
 def shared_rows(models: Mapping[str, Model], source: Source) -> Sample:
     """The rows that all the models can use. Its `x` holds each model's own sample."""
     own = _prepared(list(models.values()), source)
-    uses = np.bincount(np.concatenate([s.ids for s in own]), minlength=source.table.length)
-    common = uses == len(own)
-    if (count := common.sum()) < 2:
+    common = np.all([np.bincount(s.ids, minlength=source.table.length) for s in own], axis=0)
+    if (count := common[own[0].ids].sum()) < 2:
         raise InputError("Too few rows are complete for all of the models.")
     parts = [s if len(s) == count else s.take(np.flatnonzero(common[s.ids])) for s in own]
     if any(not np.array_equal(part.y, parts[0].y) for part in parts):
         raise InputError(
-            f"The models must predict one target, not {listing({p.target.name for p in parts})}."
+            f"The models must predict one target, not {listing({p.response.name for p in parts})}."
         )
-    target, cautions = _shared_target([part.target for part in parts]), _left_out(own, common)
-    return replace(parts[0], x=tuple(parts), target=target, cautions=cautions, offset=None)
+    cautions = own[0].cautions if max(map(len, own)) == count else (_left_out(own, common),)
+    return replace(_weakest(parts), x=Parts(parts), cautions=cautions, offset=None)
 
 
 def _prepared(models: Sequence[Model], source: Source) -> list[Sample]:
@@ -101,36 +99,37 @@ def _prepared(models: Sequence[Model], source: Source) -> list[Sample]:
     ]
 
 
-def _left_out(own: Sequence[Sample], common: Bools) -> tuple[Caution, ...]:
-    if max(map(len, own)) == common.sum():
-        return own[0].cautions
+def _left_out(own: Sequence[Sample], common: Bools) -> Caution:
     names = dict.fromkeys(name for sample in own for c in sample.cautions for name in c.columns)
     reason = "a gap that some model cannot use, so that all are scored alike"
-    return (dropped("missing_rows", ~common, reason, names),)
+    return dropped("missing_rows", ~common, reason, names)
 
 
-def _shared_target(targets: Sequence[Target]) -> Target:
-    outputs = {target.output for target in targets}
+def _weakest(parts: Sequence[Sample]) -> Sample:
+    """The part whose kind of prediction all can give, with the deviance that scores them all."""
+    outputs = {part.output for part in parts}
     if "number" in outputs and outputs & {"label", "score"}:
         raise InputError(
             "Some of the models predict numbers and others labels, so no metric suits all."
         )
-    weakest = min(targets, key=lambda target: _OUTPUTS.index(target.output))
-    families = {target.family for target in targets}
-    labelled = weakest.output != "number" and any(target.labelled for target in targets)
-    return replace(
-        weakest, labelled=labelled, family=families.pop() if len(families) == 1 else "gaussian"
-    )
+    weakest = min(parts, key=lambda part: _OUTPUTS.index(part.output))
+    if len({part.response.distribution for part in parts if not part.response.classes}) < 2:
+        return weakest
+    return replace(weakest, response=replace(weakest.response, distribution=None))
+
+
+def shared_null_engine(models: Mapping[str, Model], sample: Sample) -> Engine | None:
+    """One baseline for all: the first that is more than a mean."""
+    pairs = zip(models.values(), sample.x, strict=True)
+    return next(filter(None, (m.null_engine(split_like(part, sample)) for m, part in pairs)), None)
 
 
 def engines_of(models: Mapping[str, Model], sample: Sample) -> dict[str, Engine]:
     """An engine for each model on its part of `sample`, split as the whole is."""
     engines = {}
     for (name, model), part in zip(models.items(), sample.x, strict=True):
-        # One family's deviance scores them all.
-        target = replace(part.target, family=sample.target.family)
         try:
-            engines[name] = model.engine(replace(split_like(part, sample), target=target))
+            engines[name] = model.engine(split_like(part, sample))
         except InputError as error:
             raise InputError(f"{name}: {error}") from error
     return engines

@@ -10,8 +10,9 @@ import numpy as np
 from trueerror.data.arrays import Floats, blocks
 from trueerror.data.columns import as_column
 from trueerror.data.formulas.expression import Expression
-from trueerror.data.response import Target
-from trueerror.data.sample import Sample, Source
+from trueerror.data.predictions import Predictions
+from trueerror.data.response import Response
+from trueerror.data.sample import Parts, Sample, Source
 from trueerror.errors import InputError
 from trueerror.models.base import FitLog, Fitted, Model
 
@@ -115,11 +116,13 @@ class OnOriginalScale(Model):
         inner, name = self.model.prepare(source), self.response.columns[0]
         y = np.asarray(as_column(source.table.column(name)))[inner.ids]
         with np.errstate(all="ignore"):
-            if inner.target.family != "gaussian" or not np.allclose(
-                self.undo(inner.y), y, 1e-8, 1e-8 * np.ptp(y)
+            if (
+                inner.output != "number"
+                or inner.response.distribution
+                or not np.allclose(self.undo(inner.y), y, 1e-8, 1e-8 * np.ptp(y))
             ):
                 raise self._refusal()
-        return replace(inner, x=(inner,), y=y, target=Target(name), offset=None)
+        return replace(inner, x=Parts([inner]), response=Response(name, y), offset=None)
 
     def undo(self, values: Floats) -> Floats:
         for step in reversed(self._steps):
@@ -150,14 +153,15 @@ def split_like(part: Sample, whole: Sample) -> Sample:
 class _Smeared(Fitted):
     def __init__(self, model: OnOriginalScale, fitted: Fitted, inner: Sample) -> None:
         self._model, self._fitted = model, fitted
-        self._residuals = inner.y - fitted.predict_sample(inner, FitLog())
+        self._residuals = inner.y - fitted.predict_sample(inner, FitLog()).scores
         self._shares, self.kept = inner.weights / inner.weights.sum(), fitted.kept
 
     def predict(self, new_rows: Any) -> Floats:
         return self._smeared(self._fitted.predict(new_rows))
 
-    def predict_sample(self, sample: Sample, log: FitLog) -> Floats:
-        return self._smeared(self._fitted.predict_sample(sample.x[0], log))
+    def predict_sample(self, sample: Sample, log: FitLog) -> Predictions:
+        centres = self._fitted.predict_sample(sample.x[0], log).scores
+        return sample.predictions(self._smeared(centres))
 
     def _smeared(self, centres: Floats) -> Floats:
         if len(centres) > _GRID and len(centres) * len(self._residuals) > _EXACT_PAIRS:

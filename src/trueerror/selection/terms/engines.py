@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from trueerror.data.arrays import Bools, Floats, Ints, blocks
+from trueerror.data.predictions import Predictions
 from trueerror.data.sample import Sample
 from trueerror.execution.threads import each_of
 from trueerror.linalg.basis import Basis
@@ -104,7 +105,7 @@ class SelectionEngine(CoefficientEngine):
         return self.problem.centred
 
     @cached_property
-    def training(self) -> Floats:
+    def training(self) -> Predictions:
         return self.fitted.predict_sample(self.sample, FitLog())
 
     @cached_property

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from trueerror.data.arrays import Ints
 from trueerror.data.sample import Sample, Source
 from trueerror.data.settings import require_choice, require_share
 from trueerror.errors import InputError
@@ -101,8 +102,15 @@ class Selecting(Model):
         chosen = None if models is None else self.search.run(models)
         if chosen is None or models is None or not models.sound[0]:
             chosen = self.search.run(RefittedSubmodels(layout, problem))
-        kept = replace(sample, x=sample.x.keeping(np.flatnonzero(chosen.included[0])))
-        return ChosenFit(self.model, Problem(self.model.objective, kept))
+        return ChosenFit(self.model, sample, np.flatnonzero(chosen.included[0]))
+
+    def null_engine(self, sample: Sample) -> Engine | None:
+        return self.model.null_engine(sample)
+
+    def varied(self, name: str, value: Any) -> Model:
+        if name == "alpha" and isinstance(self.search, Screen):
+            return screen(self.model, value)
+        return _selecting(self.model.varied(name, value), self.search)
 
     def engine(self, sample: Sample) -> Engine:
         problem = Problem(self.model.objective, sample)
@@ -112,9 +120,13 @@ class Selecting(Model):
 
 
 class ChosenFit(LinearFit):
-    def __init__(self, model: Linear, problem: Problem) -> None:
-        super().__init__(problem)
-        self._model, self.kept = model, self.terms
+    def __init__(self, model: Linear, sample: Sample, positions: Ints) -> None:
+        self._model, self._positions = model, positions
+        super().__init__(Problem(model.objective, self._narrowed(sample)))
+        self.kept = self.terms
 
-    def as_engine(self) -> Engine:
-        return self._model.engine(self.problem.sample)
+    def _narrowed(self, sample: Sample) -> Sample:
+        return replace(sample, x=sample.x.keeping(self._positions))
+
+    def as_engine(self, sample: Sample) -> Engine:
+        return self._model.engine(self._narrowed(sample))

@@ -1,0 +1,89 @@
+"""The table of held-out predictions, from which every figure is made."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from trueerror.data.arrays import Floats, Ints, Rows, totals
+from trueerror.data.predictions import Predictions
+from trueerror.data.response import Response
+from trueerror.data.sample import Sample
+from trueerror.errors import Caution
+from trueerror.metrics.metric import Metric
+from trueerror.splits.plans import Plan
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """One plan's predictions, an entry for each of `plan.rows`. The baseline's predictions for the
+    same splits wait until they are asked for."""
+
+    sample: Sample
+    plan: Plan
+    predictions: Predictions
+    find_baseline: Callable[[], Predictions]
+
+    @property
+    def rows(self) -> Rows:
+        return self.plan.tested(slice(None))
+
+    @cached_property
+    def actual(self) -> Response:
+        return self.sample.response.take(self.rows)
+
+    @cached_property
+    def weights(self) -> Floats:
+        return self.sample.weights[self.rows]
+
+    @property
+    def baseline(self) -> "HeldOut":
+        return replace(self, predictions=self.find_baseline())
+
+    def given(self, metric: Metric) -> tuple[Response, Predictions, Floats]:
+        """What a metric's methods take."""
+        predictions = self.predictions
+        if metric.relative:
+            predictions = replace(predictions, baseline=self.find_baseline())
+        return self.actual, predictions, self.weights
+
+    def by_row(self, values: Floats) -> Floats:
+        """Sums a value an entry into one for each row of the sample."""
+        in_order = isinstance(self.rows, slice)
+        return values if in_order else totals(self.plan.rows, values, len(self.sample))
+
+
+@dataclass(frozen=True, eq=False)
+class Pointwise:
+    """A metric's loss, one a repeat, with each row's influence on it. Only an interval needs the
+    influence, so it waits until it is asked for."""
+
+    losses: Floats
+    plan: Plan
+    find_influence: Callable[[], Floats]
+    is_difference: bool = False
+
+    @cached_property
+    def influence(self) -> Floats:
+        """Repeats by rows, and zero for rows that were not tested."""
+        return self.find_influence()
+
+    @cached_property
+    def tested(self) -> Ints:
+        return self.plan.distinct_rows
+
+    def minus(self, other: "Pointwise") -> "Pointwise":
+        losses = self.losses - other.losses
+        return Pointwise(losses, self.plan, lambda: self.influence - other.influence, True)
+
+    @property
+    def loss(self) -> float:
+        return float(self.losses.mean())
+
+
+@dataclass(frozen=True, eq=False)
+class MetricResult:
+    value: float
+    interval: tuple[float, float] | None = None
+    pointwise: Pointwise | None = None
+    cautions: tuple[Caution, ...] = ()
+    covariance: float | None = None  # between the rows' losses, where the method measures it
