@@ -13,9 +13,9 @@ import pyarrow.csv
 
 from trueerror.errors import InputError
 from trueerror.io import limits
-from trueerror.io.grid import SAMPLE, Grid, Row, filled, gather
-from trueerror.io.header import find_header, opening
-from trueerror.io.options import Options, option
+from trueerror.io.cells import SAMPLE, RawTable, Row, filled, gather
+from trueerror.io.layout import find_header, opening
+from trueerror.io.options import ReadOptions, option
 from trueerror.io.source import Bytes, arrow_reader
 
 _DELIMITERS = "\t;|,"  # the comma loses a tie, since it also stands in numbers and names
@@ -23,25 +23,25 @@ _BLOCK = 1 << 22
 _PADDED_QUOTE = re.compile(rb' "(?<=[ \t;|,\n] ")')
 
 
-def split(data: Bytes, options: Options) -> Grid:
+def split(data: Bytes, options: ReadOptions) -> RawTable:
     """The table in UTF-8 `data`."""
     delimiter = options.delimiter or max(_DELIMITERS, key=lambda d: _fit(data, d, options))
     rows = opening(_rows(data, delimiter), options)
     line, header = find_header(rows, options, "line")
     widths = Counter(len(cells) for number, cells in rows if number > line)
     width = widths.most_common(1)[0][0] if widths else len(header)
-    grid = _split_plain(data, delimiter, header, line) if width == len(header) else None
-    if grid is None:
+    table = _split_plain(data, delimiter, header, line) if width == len(header) else None
+    if table is None:
         body = (row for row in _rows(data, delimiter) if row[0] > line)
-        grid = gather(header, _even(body, header, width, options), delimiter)
-    return grid
+        table = gather(header, _even(body, header, width, options), delimiter)
+    return table
 
 
 def _lines(data: Bytes) -> Iterator[str]:
     return io.TextIOWrapper(pa.BufferReader(data), encoding="utf-8", newline="")
 
 
-def _fit(data: Bytes, delimiter: str, options: Options) -> int:
+def _fit(data: Bytes, delimiter: str, options: ReadOptions) -> int:
     """How many of the opening rows this delimiter splits into the same number of cells."""
     rows = csv.reader(_lines(data), delimiter=delimiter, skipinitialspace=True)
     start = (options.header or 1) - 1
@@ -76,7 +76,9 @@ def _rows(data: Bytes, delimiter: str) -> Iterator[Row]:
         ) from error
 
 
-def _even(rows: Iterator[Row], header: list[str], width: int, options: Options) -> Iterator[Row]:
+def _even(
+    rows: Iterator[Row], header: list[str], width: int, options: ReadOptions
+) -> Iterator[Row]:
     """The rows, so long as they differ from the header by trailing delimiters alone."""
     named = filled(header)[-1] + 1
     for line, cells in rows:
@@ -94,7 +96,7 @@ def _even(rows: Iterator[Row], header: list[str], width: int, options: Options) 
             )
 
 
-def _split_plain(data: Bytes, delimiter: str, header: list[str], line: int) -> Grid | None:
+def _split_plain(data: Bytes, delimiter: str, header: list[str], line: int) -> RawTable | None:
     """The fast way, or None unless each line below the header is one full row."""
     start = sum(len(text.encode()) for text in islice(_lines(data), line))
     quoted = data.find(b'"', start) >= 0
@@ -106,7 +108,7 @@ def _split_plain(data: Bytes, delimiter: str, header: list[str], line: int) -> G
     count = _count_lines(data, start)
     limits.check(count * len(header), limits.CELLS, "cells")
     try:
-        table = pyarrow.csv.read_csv(
+        parsed = pyarrow.csv.read_csv(
             arrow_reader(data, start),
             pyarrow.csv.ReadOptions(column_names=names, block_size=_BLOCK),
             pyarrow.csv.ParseOptions(delimiter=delimiter, ignore_empty_lines=False),
@@ -116,9 +118,9 @@ def _split_plain(data: Bytes, delimiter: str, header: list[str], line: int) -> G
         )
     except pa.ArrowInvalid:
         return None
-    if table.num_rows != count:
+    if parsed.num_rows != count:
         return None
-    return Grid(header, table.columns, np.arange(count) + line + 1, delimiter)
+    return RawTable(header, parsed.columns, np.arange(count) + line + 1, delimiter)
 
 
 def _count_lines(data: Bytes, start: int) -> int:

@@ -3,7 +3,7 @@
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from trueerror.io.grid import trim
+from trueerror.io.cells import trim
 
 _ALWAYS = frozenset({"", "n/a", "n.a.", "#n/a", "#na", "<na>", "null", "(null)", r"\n"})
 _MARKS = frozenset({"-", "--", "–", "—", "−", ".", "..", "?"})

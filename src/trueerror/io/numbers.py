@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import DTypeLike, NDArray
 
 from trueerror.errors import InputError
-from trueerror.io.digits import convert
-from trueerror.io.grid import SAMPLE, Column, Grid, first, raw
+from trueerror.io.cells import SAMPLE, RawColumn, RawTable, first, raw
 from trueerror.io.missing import blanked
 from trueerror.io.options import option
 
@@ -19,6 +19,7 @@ _GAP = " \xa0\u2009\u202f"
 _SYMBOL = r"(?:[A-Z]{0,2}\$|\p{Sc}|%|USD|EUR|GBP|CHF|JPY)"
 _NUMBER_LIKE = rf"^[-+−(]?{_SYMBOL}?[{_GAP}]*[-+−(]?[.,]?\d[\d.,'’{_GAP}]*(?:[eE][-+]?\d+)?"
 _NO_DIGITS = r"^[-+]?(?i:inf|infinity)$|^#[A-Z/0]+[!?]$"  # infinity, or a spreadsheet's error
+_EXACT_INTEGERS = 2**53
 
 
 @dataclass
@@ -26,18 +27,18 @@ class Marks:
     """What is known of the decimal mark from outside a column."""
 
     given: str | None
-    grid: Grid | None = None
+    table: RawTable | None = None
 
     def candidates(self, cells: pa.ChunkedArray) -> str:
         if self.given:
             return self.given
-        in_workbook = self.grid is not None and self.grid.delimiter is None
+        in_workbook = self.table is not None and self.table.delimiter is None
         # A workbook's true numbers are written with points, which never group thousands.
         return "." if in_workbook and _has(cells, ".") else ".,"
 
     def settle(self, mark: str) -> str | None:
         """The decimal mark, given cells like 1.234 or 1,234 that are written with `mark`."""
-        delimiter = self.grid.delimiter if self.grid else None
+        delimiter = self.table.delimiter if self.table else None
         if mark == "." and delimiter != ";":
             if "," not in self._proven:
                 return "."
@@ -49,7 +50,7 @@ class Marks:
     def _proven(self) -> set[str]:
         """The marks under which alone the top of some column reads as numbers."""
         proven = set()
-        for column in self.grid.columns if self.grid else ():
+        for column in self.table.columns if self.table else ():
             cells = _undress(blanked(column[:SAMPLE]))
             fits = [mark for mark in ".," if pc.all(_valid(cells, mark)).as_py()]
             if len(fits) == 1:
@@ -57,7 +58,7 @@ class Marks:
         return proven
 
 
-def as_numbers(column: Column, marks: Marks) -> pd.Series | None:
+def as_numbers(column: RawColumn, marks: Marks) -> pd.Series | None:
     """The column as numbers, or None if it is not meant to be numbers."""
     cells = column.cells
     if not _has_digits(cells):
@@ -86,7 +87,7 @@ def bare_numbers(cells: pa.ChunkedArray, marks: Marks) -> pd.Series | None:
     """The fast way, for cells that hold digits, a sign and a decimal mark and nothing else."""
     for mark in marks.given or ".,":
         try:
-            numbers = convert(cells, mark)
+            numbers = _convert(cells, mark)
         except pa.ArrowInvalid:
             continue
         if marks.given or numbers.dtype.kind != "f" or not _may_be_thousands(cells, mark):
@@ -102,7 +103,7 @@ def _may_be_thousands(cells: pa.ChunkedArray, mark: str) -> bool:
     return fits and _has(cells, mark)
 
 
-def _dressed(column: Column, cells: pa.ChunkedArray, marks: Marks) -> pd.Series:
+def _dressed(column: RawColumn, cells: pa.ChunkedArray, marks: Marks) -> pd.Series:
     """Numbers with symbols or grouped digits. Any cell that is not one is an error."""
     bare = _undress(cells)
     valid = {mark: _valid(bare, mark) for mark in marks.candidates(bare)}
@@ -128,8 +129,8 @@ def _dressed(column: Column, cells: pa.ChunkedArray, marks: Marks) -> pd.Series:
         # Moving the exponent rounds once; dividing by 100 would round twice.
         plain = pc.match_substring_regex(bare, r"^[^a-zA-Z]+$")
         shifted = pc.if_else(plain, pc.binary_join_element_wise(bare, "e-2", ""), bare)
-        return convert(shifted, mark) / np.where(plain.fill_null(True).to_numpy(), 1, 100)
-    return convert(bare, mark)
+        return _convert(shifted, mark) / np.where(plain.fill_null(True).to_numpy(), 1, 100)
+    return _convert(bare, mark)
 
 
 def _undress(cells: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -151,7 +152,7 @@ def _valid(cells: pa.ChunkedArray, mark: str) -> pa.ChunkedArray:
     return pc.match_substring_regex(cells, rf"(?i)^[-+]?(?:{number}|inf|infinity)$")
 
 
-def _shared_symbol(column: Column, cells: pa.ChunkedArray, bare: pa.ChunkedArray) -> str | None:
+def _shared_symbol(column: RawColumn, cells: pa.ChunkedArray, bare: pa.ChunkedArray) -> str | None:
     """The column's one currency or percent sign. A currency may be left off; a percent not."""
     symbols = pc.struct_field(pc.extract_regex(cells, f"(?P<symbol>{_SYMBOL})"), 0)
     if (at := first(symbols.is_valid())) < 0:
@@ -168,7 +169,7 @@ def _shared_symbol(column: Column, cells: pa.ChunkedArray, bare: pa.ChunkedArray
     return symbol
 
 
-def _refuse_units(column: Column, cells: pa.ChunkedArray, distinct: pa.Array) -> None:
+def _refuse_units(column: RawColumn, cells: pa.ChunkedArray, distinct: pa.Array) -> None:
     """Stop measurements such as 12 kg from becoming a factor."""
     pattern = rf"{_NUMBER_LIKE}[{_GAP}]*(?P<unit>[\pL°][\pL\pN°/.]{{0,9}})$"
     units = pc.struct_field(pc.extract_regex(distinct, pattern), 0)
@@ -182,3 +183,51 @@ def _refuse_units(column: Column, cells: pa.ChunkedArray, distinct: pa.Array) ->
 
 def _has(cells: pa.ChunkedArray, mark: str) -> bool:
     return bool(pc.any(pc.match_substring(cells, mark)).as_py())
+
+
+def _convert(cells: pa.ChunkedArray, mark: str) -> pd.Series:
+    """Integers if all are written so, else floats; text where either would lose digits.
+
+    Raises `ArrowInvalid` if a cell is not a bare number with this decimal mark.
+    """
+    may_be_whole = True
+    if len(cells) > 10 * SAMPLE:
+        top = pa.chunked_array([cells[:SAMPLE].to_pylist()], pa.string())
+        _cast(top, mark, np.float64)  # a cast that fails is slow, so fail early
+        may_be_whole = _whole(top)
+    if not (may_be_whole and _whole(cells)):
+        return pd.Series(_cast(cells, mark, np.float64), copy=False)
+    if not cells.null_count:
+        try:
+            return pd.Series(_cast(cells, ".", np.int64), copy=False)
+        except pa.ArrowInvalid:  # a plus sign, or too many digits
+            pass
+    floats = _cast(cells, ".", np.float64)
+    if (np.abs(floats) >= _EXACT_INTEGERS).any():
+        return cells.to_pandas()
+    return pd.Series(floats if cells.null_count else floats.astype(np.int64))
+
+
+def _whole(cells: pa.ChunkedArray) -> bool:
+    return bool(pc.all(pc.ascii_is_decimal(pc.ascii_ltrim(cells, "+-")), min_count=0).as_py())
+
+
+def _cast(cells: pa.ChunkedArray, mark: str, dtype: DTypeLike) -> NDArray[np.generic]:
+    """Chunk by chunk, which stays in the cache and gives an array that can be written to."""
+    values = np.empty(len(cells), dtype)
+    kind = pa.from_numpy_dtype(values.dtype)
+    at = 0
+    for chunk in cells.chunks:
+        pointed = chunk if mark == "." else _swap_marks(chunk)
+        values[at : at + len(chunk)] = pointed.cast(kind).to_numpy(zero_copy_only=False)
+        at += len(chunk)
+    return values
+
+
+def _swap_marks(cells: pa.Array) -> pa.Array:
+    """Commas become points, and points commas so that they fail to parse."""
+    text = raw(cells)
+    is_mark = (text == ord(",")) | (text == ord("."))
+    swapped = text ^ (is_mark * np.uint8(ord(",") ^ ord(".")))
+    buffers = [*cells.buffers()[:2], pa.py_buffer(swapped)]
+    return pa.Array.from_buffers(cells.type, len(cells), buffers, offset=cells.offset)

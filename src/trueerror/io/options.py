@@ -8,7 +8,7 @@ from trueerror.errors import InputError
 
 
 @dataclass(frozen=True)
-class Options:
+class ReadOptions:
     delimiter: str | None
     decimal: str | None
     date_order: str | None

@@ -11,13 +11,13 @@ from trueerror.data.table import UNNAMED_INDEX
 from trueerror.data.times import compact_digits
 from trueerror.errors import InputError
 from trueerror.io import limits
-from trueerror.io.grid import Column
-from trueerror.io.meaning import Reading
+from trueerror.io.cells import RawColumn
+from trueerror.io.meaning import Interpreter
 from trueerror.io.source import Bytes, arrow_reader
 
 
 def read(
-    data: Bytes, choose: Callable[[list[str]], list[str]], reading: Reading, spare: bool
+    data: Bytes, choose: Callable[[list[str]], list[str]], interpreter: Interpreter, spare: bool
 ) -> pd.DataFrame:
     import pyarrow.parquet
 
@@ -33,10 +33,10 @@ def read(
         if not facts.num_rows:
             raise InputError("The file has column names but no rows.")
         table = file.read(names)
-        columns = {name: _convert(name, table[name], reading) for name in names}
+        columns = {name: _convert(name, table[name], interpreter) for name in names}
         for name in others:
             with suppress(InputError, pa.ArrowException):
-                columns[name] = _convert(name, file.read([name])[name], reading)
+                columns[name] = _convert(name, file.read([name])[name], interpreter)
         return pd.DataFrame(columns)
     except MemoryError:
         raise
@@ -44,16 +44,16 @@ def read(
         raise InputError(f"Cannot read the Parquet file: {error}") from error
 
 
-def _convert(name: str, values: pa.ChunkedArray, reading: Reading) -> pd.Series:
+def _convert(name: str, values: pa.ChunkedArray, interpreter: Interpreter) -> pd.Series:
     if pa.types.is_nested(values.type):
         raise InputError(f"Column {name!r} holds lists or records, not single values.")
     if pa.types.is_dictionary(values.type):
         values = values.cast(values.type.value_type)
     kind = values.type
-    if name in reading.text:
+    if name in interpreter.text:
         return values.cast(pa.string()).to_pandas()
     is_number = pa.types.is_floating(kind) or pa.types.is_integer(kind)
-    if name == reading.time and is_number and compact_digits(values.to_numpy()):
+    if name == interpreter.time and is_number and compact_digits(values.to_numpy()):
         values = values.cast(pa.int64()).cast(kind := pa.string())
     if pa.types.is_floating(kind):
         return values.cast(pa.float64()).to_pandas()
@@ -63,6 +63,6 @@ def _convert(name: str, values: pa.ChunkedArray, reading: Reading) -> pd.Series:
         return values.cast(pa.int64()).to_pandas()
     cells = values.cast(pa.string())
     is_text = kind in (pa.string(), pa.large_string(), pa.string_view())
-    if is_text and name != reading.time:
+    if is_text and name != interpreter.time:
         return cells.to_pandas()
-    return reading.of(Column(name, cells.fill_null(""), np.arange(len(cells)) + 1, "row"))
+    return interpreter.of(RawColumn(name, cells.fill_null(""), np.arange(len(cells)) + 1, "row"))

@@ -12,14 +12,14 @@ import pandas as pd
 import pyarrow as pa
 
 from trueerror.errors import InputError, unknown
-from trueerror.io import delimited, parquet, source, strays, workbook
-from trueerror.io.grid import Column, Grid
-from trueerror.io.header import named_columns, refuse_duplicates
-from trueerror.io.meaning import Reading
+from trueerror.io import delimited, layout, parquet, source, workbook
+from trueerror.io.cells import RawColumn, RawTable
+from trueerror.io.layout import named_columns, refuse_duplicates
+from trueerror.io.meaning import Interpreter
 from trueerror.io.numbers import Marks
-from trueerror.io.options import Options
+from trueerror.io.options import ReadOptions
 
-Columns = Iterable[str] | Callable[[list[str]], Iterable[str]] | None
+Wanted = Iterable[str] | Callable[[list[str]], Iterable[str]] | None
 
 _ROWS_WORTH_THREADS = 20_000
 
@@ -27,7 +27,7 @@ _ROWS_WORTH_THREADS = 20_000
 def read(
     path: str | Path,
     *,
-    columns: Columns = None,
+    columns: Wanted = None,
     time: str | None = None,
     text: Iterable[str] = (),
     sheet: str | int | None = None,
@@ -58,35 +58,35 @@ def read(
         spare: Beside `columns`, return every other column that has no fault.
     """
     delimiter = "\t" if delimiter in ("tab", r"\t") else delimiter
-    options = Options(delimiter, decimal, date_order, header, frozenset(_several(skip)))
+    options = ReadOptions(delimiter, decimal, date_order, header, frozenset(_several(skip)))
     text = _several(text)
     choose = partial(_choose, columns, text if time is None else [time, *text])
-    reading = Reading(time, frozenset(text), Marks(decimal), date_order)
+    interpreter = Interpreter(time, frozenset(text), Marks(decimal), date_order)
     try:
         data = source.load(path)
         if data[:4] == b"PK\x03\x04":
-            grid = workbook.split(data, sheet, options)
+            table = workbook.split(data, sheet, options)
         elif sheet is not None:
             raise InputError(f"{str(path)!r} is not an xlsx workbook, so it has no sheets.")
         elif data[:4] == data[-4:] == b"PAR1":
             if options.header or options.skip:
                 raise InputError("A Parquet file has no lines, so header and skip do not apply.")
             return _from(
-                path, parquet.read(data, choose, replace(reading, marks=Marks(".")), spare)
+                path, parquet.read(data, choose, replace(interpreter, marks=Marks(".")), spare)
             )
         else:
             data = source.as_utf8(data)
-            grid = delimited.split(data, options)
+            table = delimited.split(data, options)
         del data
-        grid = grid.without_empty_rows(options.skip)
-        if not len(grid.lines):
+        table = table.without_empty_rows(options.skip)
+        if not len(table.lines):
             raise InputError("The file has column names but no rows.")
-        strays.refuse_repeated_header(grid, options.skip)
+        layout.refuse_repeated_header(table, options.skip)
         if not keep_totals:
-            strays.refuse_labelled_totals(grid, options.skip)
-        frame = _interpret(grid, choose, replace(reading, marks=Marks(decimal, grid)), spare)
+            layout.refuse_labelled_totals(table, options.skip)
+        frame = _interpret(table, choose, replace(interpreter, marks=Marks(decimal, table)), spare)
         if not keep_totals:
-            strays.refuse_sums(grid, frame, options.skip)
+            layout.refuse_sums(table, frame, options.skip)
     except MemoryError:
         raise InputError(f"There is not enough memory to read {str(path)!r}.") from None
     return _from(path, frame)
@@ -104,7 +104,7 @@ def _several(items: Any) -> list[Any]:
     return [items] if isinstance(items, str | int) else list(items)
 
 
-def _choose(columns: Columns, also: list[str], names: list[str]) -> list[str]:
+def _choose(columns: Wanted, also: list[str], names: list[str]) -> list[str]:
     wanted = names if columns is None else columns(list(names)) if callable(columns) else columns
     used = list(dict.fromkeys([*_several(wanted), *also]))
     known = set(names)
@@ -116,9 +116,9 @@ def _choose(columns: Columns, also: list[str], names: list[str]) -> list[str]:
 
 
 def _interpret(
-    grid: Grid, choose: Callable[[list[str]], list[str]], reading: Reading, spare: bool
+    table: RawTable, choose: Callable[[list[str]], list[str]], interpreter: Interpreter, spare: bool
 ) -> pd.DataFrame:
-    named = named_columns(grid)
+    named = named_columns(table)
     used = choose([name for name, _ in named])
     places = dict(named)
 
@@ -127,12 +127,14 @@ def _interpret(
 
     def values(name: str) -> pd.Series | None:
         with suppress(*[InputError] * (name in others)):
-            return reading.of(Column(name, grid.columns[places[name]], grid.lines, grid.unit))
+            return interpreter.of(
+                RawColumn(name, table.columns[places[name]], table.lines, table.unit)
+            )
         return None
 
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        each = pool.map if len(grid.lines) > _ROWS_WORTH_THREADS else map
+        each = pool.map if len(table.lines) > _ROWS_WORTH_THREADS else map
         found = zip(names, each(values, names), strict=True)
         # Without their indexes, which pandas would copy each column to align.
         series = {name: column.array for name, column in found if column is not None}
-    return pd.DataFrame(series, index=pd.RangeIndex(len(grid.lines)), copy=False)
+    return pd.DataFrame(series, index=pd.RangeIndex(len(table.lines)), copy=False)

@@ -12,9 +12,9 @@ import pyarrow.compute as pc
 
 from trueerror.errors import InputError, listing, unknown
 from trueerror.io import limits
-from trueerror.io.grid import Column, Grid, Row, filled, first, gather
-from trueerror.io.header import find_header, opening
-from trueerror.io.options import Options, option
+from trueerror.io.cells import RawColumn, RawTable, Row, filled, first, gather
+from trueerror.io.layout import find_header, opening
+from trueerror.io.options import ReadOptions, option
 from trueerror.io.source import Bytes
 
 _UNCALCULATED = "#UNCALCULATED!"
@@ -23,7 +23,7 @@ _FORMULA_WITHOUT_VALUE = re.compile(
 )
 
 
-def split(data: Bytes, sheet: str | int | None, options: Options) -> Grid:
+def split(data: Bytes, sheet: str | int | None, options: ReadOptions) -> RawTable:
     import openpyxl
 
     try:
@@ -78,7 +78,7 @@ def _uncalculated(archive: zipfile.ZipFile, sheet: Any) -> dict[int, list[int]]:
     return places
 
 
-def refuse_uncalculated(column: Column) -> None:
+def refuse_uncalculated(column: RawColumn) -> None:
     if column.unit == "row" and (row := first(pc.equal(column.cells, _UNCALCULATED))) >= 0:
         raise InputError(
             f"Column {column.name!r} has a formula in row {column.lines[row]} that was never "

@@ -1,4 +1,4 @@
-"""Which row names the columns, and which columns are wanted."""
+"""Where the observations lie: below a header, right of an index, and without totals."""
 
 import re
 import unicodedata
@@ -7,26 +7,31 @@ from collections.abc import Iterable
 from itertools import islice
 from statistics import median_high
 
+import numpy as np
+import pandas as pd
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from trueerror.errors import InputError
 from trueerror.io import limits
-from trueerror.io.grid import SAMPLE, SPACES, Grid, Row, filled, first, trim
+from trueerror.io.cells import SAMPLE, SPACES, RawTable, Row, filled, first, raw, trim
 from trueerror.io.missing import SPELLINGS
-from trueerror.io.options import Options, option
+from trueerror.io.options import ReadOptions, option
 
 _NUMBER = re.compile(r"[-+−($€£ ]*[.,]?\d[\d.,' \xa0]*(?:[eE][-+]?\d+)?[)%€ ]*")
 _PANDAS_INDEX = re.compile(r"Unnamed: \d+(\.\d+)?")
+_TOTAL = r"(?i)^(grand |sub-? ?)?(totals?|totale|totaal|sum|summe|gesamt)( ?\(.*\))?:?$"
+_SUMMARY = r"(?i)^(mean|average|overall|all|total .*|.* total):?$"
 
 
-def opening(rows: Iterable[Row], options: Options) -> list[Row]:
+def opening(rows: Iterable[Row], options: ReadOptions) -> list[Row]:
     """The first rows that hold something and may belong to the table."""
     start = options.header or 1
     kept = (row for row in rows if row[0] >= start and row[0] not in options.skip)
     return list(islice((row for row in kept if "".join(row[1]).strip(SPACES)), SAMPLE))
 
 
-def find_header(rows: list[Row], options: Options, unit: str) -> Row:
+def find_header(rows: list[Row], options: ReadOptions, unit: str) -> Row:
     """The first of the opening rows that spans the table. Those above it are titles."""
     if options.header is not None and (not rows or rows[0][0] != options.header):
         raise InputError(f"There are no column names in {unit} {options.header}.")
@@ -84,13 +89,13 @@ def tidy(name: str) -> str:
     return " ".join(unicodedata.normalize("NFC", name.strip(SPACES)).split())
 
 
-def named_columns(grid: Grid) -> list[tuple[str, int]]:
+def named_columns(table: RawTable) -> list[tuple[str, int]]:
     """Each column's name and place, without a leading index or nameless empty columns."""
     named: list[tuple[str, int]] = []
-    for place, name in enumerate(map(tidy, grid.header)):
+    for place, name in enumerate(map(tidy, table.header)):
         if name and not _PANDAS_INDEX.fullmatch(name):
             named.append((name, place))
-        elif named and first(pc.not_equal(trim(grid.columns[place]), "")) >= 0:
+        elif named and first(pc.not_equal(trim(table.columns[place]), "")) >= 0:
             named.append((f"column_{place + 1}", place))
     if not named:
         raise InputError("No column of the table has a name.")
@@ -102,3 +107,67 @@ def refuse_duplicates(names: list[str], used: Iterable[str]) -> None:
     for name in used:
         if counts[name] > 1:
             raise InputError(f"{counts[name]} columns are named {name!r}. Give each its own name.")
+
+
+def refuse_repeated_header(table: RawTable, skip: frozenset[int]) -> None:
+    rows = None
+    for place in filled(table.header):
+        if max(table.header[place].strip(SPACES)) >= "A" and not _may_hold_words(
+            table.columns[place]
+        ):
+            return
+        cells = table.columns[place] if rows is None else table.columns[place].take(rows)
+        same = pc.equal(trim(cells), table.header[place].strip(SPACES)).to_numpy()
+        rows = np.flatnonzero(same) if rows is None else rows[same]
+        if not len(rows):
+            return
+    lines = table.lines[rows].tolist()
+    raise InputError(
+        f"The header is repeated in {table.unit} {lines[0]}. If the parts are one table, leave the "
+        f"repeats out with {option('skip', sorted({*skip, *lines[:200]}))}."
+    )
+
+
+def refuse_labelled_totals(table: RawTable, skip: frozenset[int]) -> None:
+    labels = table.columns[filled(table.header)[0]]
+    if _may_hold_words(labels):
+        row = first(pc.match_substring_regex(trim(labels), _TOTAL))
+        if row >= 0:
+            raise _totals(table, row, skip)
+    last = [column[-1].as_py().strip(SPACES) for column in table.columns]
+    leading = filled(last)[0]
+    for place, cell in enumerate(last):
+        is_label = re.match(_TOTAL, cell) or (place == leading and re.match(_SUMMARY, cell))
+        # A label that other rows share is a level.
+        if is_label and first(pc.equal(trim(table.columns[place]), cell)) == len(table.lines) - 1:
+            raise _totals(table, -1, skip)
+
+
+def _may_hold_words(cells: pa.ChunkedArray) -> bool:
+    """A quick look at the bytes, which spares a search through a column of numbers."""
+    return any(raw(chunk).max(initial=0) >= ord("A") for chunk in cells.chunks)
+
+
+def refuse_sums(table: RawTable, frame: pd.DataFrame, skip: frozenset[int]) -> None:
+    """Refuse a last row that adds up those above it in half the columns of numbers or more."""
+    columns = (column.to_numpy() for _, column in frame.items() if column.dtype.kind in "if")
+    sums = [_ends_in_its_sum(values) for values in columns if np.isfinite(values[-1])]
+    if any(sums) and 2 * sum(sums) >= len(sums):
+        raise _totals(table, -1, skip)
+
+
+def _ends_in_its_sum(values: np.ndarray) -> bool:
+    above, last = values[:-1], float(values[-1])
+    if (np.abs(above[:100]) >= abs(last)).any():
+        return False
+    with np.errstate(all="ignore"):
+        total = np.nansum(above, dtype=float)
+        return bool(abs(total - last) <= 1e-4 * abs(last) and (np.abs(above) > 0).sum() > 2)
+
+
+def _totals(table: RawTable, row: int, skip: frozenset[int]) -> InputError:
+    line = int(table.lines[row])
+    return InputError(
+        f"{table.unit.title()} {line} looks like a row of totals. Leave it out with "
+        f"{option('skip', sorted({*skip, line}))}, or keep it with {option('keep_totals', True)}."
+    )

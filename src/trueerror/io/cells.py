@@ -19,7 +19,7 @@ _BATCH_CELLS = 200_000
 
 
 @dataclass(frozen=True)
-class Grid:
+class RawTable:
     header: list[str]
     columns: list[pa.ChunkedArray]
     lines: NDArray[np.int64]
@@ -29,7 +29,7 @@ class Grid:
     def unit(self) -> str:
         return "row" if self.delimiter is None else "line"
 
-    def without_empty_rows(self, skip: frozenset[int]) -> "Grid":
+    def without_empty_rows(self, skip: frozenset[int]) -> "RawTable":
         empty = np.ones(len(self.lines), dtype=bool)
         for column in self.columns:
             if not empty.any():
@@ -43,7 +43,7 @@ class Grid:
 
 
 @dataclass(frozen=True)
-class Column:
+class RawColumn:
     name: str
     cells: pa.ChunkedArray
     lines: NDArray[np.int64]
@@ -73,7 +73,7 @@ def filled(cells: list[str]) -> list[int]:
     return [place for place, cell in enumerate(cells) if cell.strip(SPACES)]
 
 
-def gather(header: list[str], rows: Iterable[Row], delimiter: str | None) -> Grid:
+def gather(header: list[str], rows: Iterable[Row], delimiter: str | None) -> RawTable:
     """Rows turned into columns, in batches so that few Python strings are alive at once."""
     width = len(header)
     rows = iter(rows)
@@ -86,4 +86,4 @@ def gather(header: list[str], rows: Iterable[Row], delimiter: str | None) -> Gri
         for chunk, cells in zip(chunks, columns, strict=False):
             chunk.append(pa.array(cells[1:], pa.string()))
     arrays = [pa.chunked_array(chunk, pa.string()) for chunk in chunks]
-    return Grid(header, arrays, np.array(lines, dtype=np.int64), delimiter)
+    return RawTable(header, arrays, np.array(lines, dtype=np.int64), delimiter)
