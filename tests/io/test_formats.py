@@ -5,16 +5,18 @@ import tracemalloc
 import zipfile
 from datetime import date, datetime
 from decimal import Decimal
+from uuid import UUID
 
 import openpyxl
 import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pyarrow.parquet
 import pytest
 from pandas.testing import assert_frame_equal
 
 from trueerror.errors import InputError
-from trueerror.io import limits
+from trueerror.io import limits, read
 
 
 def workbook(**sheets):
@@ -83,6 +85,53 @@ def test_parquet_keeps_its_types(load):
     assert frame.pop("day").tolist() == [datetime(2020, 3, 4), datetime(2020, 3, 5)]
     expected = {"key": ["007", "NA"], "n": [1, None], "x": [0.5, 2], "cost": [1.234, 2.1]}
     assert_frame_equal(frame, pd.DataFrame({**expected, "ok": [True, False]}))
+
+
+def test_a_workbook_without_a_header(load):
+    frame = load(workbook(data=[["a", 1], ["b", 2], ["c", 3, 4]]), header=False)
+    assert frame.fillna(0).to_dict("list") == {"x0": [*"abc"], "x1": [1, 2, 3], "x2": [0, 0, 4]}
+
+
+def test_an_ordered_category_keeps_its_order(load):
+    cells, order = ["high", "low", "high"], ["low", "high"]
+    by_pandas = parquet(y=pd.Categorical(cells, order, ordered=True))
+    pl.DataFrame({"y": pl.Series(cells, dtype=pl.Enum(order))}).write_parquet(file := io.BytesIO())
+    for content in (by_pandas, file.getvalue()):
+        found = load(content)["y"]
+        assert (found.tolist(), found.cat.categories.tolist()) == (cells, order)
+
+
+def test_uuids_are_text_and_other_bytes_are_named(load):
+    key = UUID(int=2**127 + 5)
+    content = parquet(id=pa.array([key.bytes, None], pa.binary(16)), blob=[b"\xff", b""])
+    assert load(content, columns=["id"], spare=True).fillna("").to_dict("list") == {
+        "id": [str(key), ""]
+    }
+    with pytest.raises(InputError, match="column 'blob'"):
+        load(content)
+
+
+def test_a_folder_of_parts(tmp_path):
+    for part in range(12):
+        (folder := tmp_path / f"half={part // 6}").mkdir(exist_ok=True)
+        late = {"late": [1.5]} if part == 11 else {}
+        (folder / f"part.{part}.parquet").write_bytes(parquet(n=[part], **late))
+    (tmp_path / "_SUCCESS").touch()
+    assert read(tmp_path).fillna(0).to_dict("list") == {
+        "n": [*range(12)],
+        "half": [0] * 6 + [1] * 6,
+        "late": [0] * 11 + [1.5],
+    }
+    (tmp_path / "notes.txt").write_text("not a part")
+    with pytest.raises(InputError, match=r"notes\.txt"):
+        read(tmp_path)
+
+
+def test_parquet_has_codes_for_missing_too(load):
+    content = parquet(x=[-999.0] * 3 + [1, 2, 3], g=["a", "unknown"] * 3)
+    with pytest.raises(InputError, match=r"na=\[-999\]"):
+        load(content)
+    assert load(content, na=[-999, "unknown"]).isna().sum().tolist() == [3, 3]
 
 
 def test_parquet_roles(load):

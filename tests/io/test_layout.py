@@ -1,5 +1,6 @@
 import gzip
 import io
+import re
 import sys
 
 import pandas as pd
@@ -50,6 +51,11 @@ FORMS = {
     "trailing delimiter below the header": CLEAN.replace("5\n", "5,\n"),
     "spaces": each_line(lambda line: " " + line.replace(",", " , ") + " "),
     "quotes after spaces": each_line(lambda line: '"' + line.replace(",", '", "') + '"'),
+    "one space": CLEAN.replace(",", " "),
+    "aligned": each_line(lambda line: "{:>8}{:>6}  {:<12}".format(*line.split(","))),
+    "aligned, under a title": "Sales\n\n" + CLEAN.replace(",", "   "),
+    "aligned, with decimal commas": CLEAN.replace(",", "   ").replace(".", ","),
+    "spaces and a tab": each_line(lambda line: "{}\t{}   {}".format(*line.split(","))),
     "unnamed index": indexed(""),
     "pandas index": indexed("Unnamed: 0"),
 }
@@ -105,6 +111,99 @@ def test_single_column(load):
 
 def test_spaces_as_the_delimiter(load):
     assert_frame_equal(load(CLEAN.replace(",", "   "), delimiter=" "), TABLE)
+
+
+def test_spaced_cells_may_be_quoted(load):
+    content = '18.0   8   3504.\t"ford pinto"\n15.0   6   ?\t"vw rabbit l"\n'
+    frame = load(content, header=False)
+    assert frame.fillna(0).to_numpy().tolist() == [
+        [18, 8, 3504, "ford pinto"],
+        [15, 6, 0, "vw rabbit l"],
+    ]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "full name\nAnn Lee\nBob Ray\n",
+        "address\n12 Main St\n14 Oak St\n",
+        "price\n1 234\n2 345\n",
+        "full name\tage\nAnn Lee\t3\nBob Ray\t4\n",
+        "a,  b\n1,  2\n3,  4\n",
+    ],
+)
+def test_spaces_inside_cells_part_nothing(load, content):
+    assert list(load(content)) == re.split("\t|, +", content.partition("\n")[0])
+
+
+HEADERLESS = {
+    "words and numbers": "M,0.4,3\nF,0.5,4\nM,0.6,5\nI,0.3,2\n",
+    "words": "high,small,bad\nlow,big,good\nhigh,small,good\nlow,big,bad\n",
+    "numbers among words": "high,2,small\nlow,5more,big\nhigh,more,small\nlow,2,big\n",
+    "a word above a mixed column": "22,A/5,a\n38,175,b\n26,PC,c\n35,113,d\n9,373,e\n1,2,f\n",
+    "dates": "2020-01-31,Ann\n2020-02-01,Bob\n2020-02-02,Cy\n",
+    "years": "Ann,1990,2010\nBob,1985,2001\n",
+    "a gap": "Ann,NA\nBob,4\nCy,5\n",
+}
+
+
+@pytest.mark.parametrize("form", HEADERLESS)
+def test_a_first_row_of_data_never_becomes_the_names(load, form):
+    content = HEADERLESS[form]
+    cells = [line.split(",") for line in content.splitlines()]
+    with pytest.raises(InputError, match=r"header=False \(--no-header\)"):
+        load(content)
+    names = [f"x{place}" for place in range(len(cells[0]))]
+    frame = load(content, header=False, text=names)
+    assert (list(frame), frame.to_numpy().tolist()) == (names, cells)
+    assert list(load(content, header=True, text=cells[0])) == cells[0]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "treatment,sex\ntreatment,F\ncontrol,M\n",
+        "treatment,response,age\ntreatment,response,3\ncontrol,none,4\n",
+        "id,2019,2020\n1,5,6\n2,7,8\n",
+        "country,2019,2020\nPeru,5,6\nChad,7,8\n",
+        "ion,Na\na,1\nb,2\n",
+        "town,2020-01-01,2020-01-02\na,1,2\nb,3,4\n",
+        ",name,town\n0,Ann,Rome\n1,Bob,Oslo\n",
+    ],
+)
+def test_a_header_that_resembles_data_is_still_a_header(load, content):
+    assert list(load(content)) == content.partition("\n")[0].lstrip(",").split(",")
+
+
+@pytest.mark.parametrize(
+    ("labels", "kept"),
+    [
+        ("3.71 9.2 1.1 4", True),
+        ("5 2 5 9", True),
+        ("a b a b", True),
+        ("7 2 90 4", False),
+        ("0 1 0 1", False),
+        ("Ann Bob Cy Di", False),
+    ],
+)
+def test_a_nameless_first_column_is_dropped_only_if_it_labels_the_rows(load, labels, kept):
+    frame = load(",y\n" + "".join(f"{label},1\n" for label in labels.split()))
+    assert list(frame) == (["column_1", "y"] if kept else ["y"])
+
+
+def test_a_cell_declares_no_encoding(load):
+    assert load("town,note\nKöln,charset=windows-1252\n")["town"][0] == "Köln"
+
+
+@pytest.mark.parametrize("encoding", ["cp1251", "utf-16-le", "utf-8-sig", "shift_jis"])
+def test_a_named_encoding(load, encoding):
+    content = '"город",n\nОмск,1\n'.encode(encoding)
+    assert load(content, encoding=encoding.removesuffix("-sig"))["город"][0] == "Омск"
+
+
+def test_the_wrong_encoding(load):
+    with pytest.raises(InputError, match="not text in ascii"):
+        load(CLEAN, encoding="ascii")
 
 
 def test_a_nameless_column_with_values_is_not_lost(load):
@@ -172,7 +271,14 @@ def test_no_file(tmp_path):
 
 @pytest.mark.parametrize(
     "options",
-    [{"decimal": ";"}, {"delimiter": ";;"}, {"date_order": "x"}, {"header": 0}, {"sheet": "a"}],
+    [
+        {"decimal": ";"},
+        {"delimiter": ";;"},
+        {"date_order": "x"},
+        {"header": 0},
+        {"sheet": "a"},
+        {"encoding": "x"},
+    ],
 )
 def test_bad_option(load, options):
     with pytest.raises(InputError, match=next(iter(options))):

@@ -53,6 +53,20 @@ def test_any_text_gives_a_table_or_an_input_error(load, text, time):
         assert len(load("a,b\n" + text, time=time))
 
 
+@quick
+@given(st.text("aöЖ€中", min_size=1), st.sampled_from(["charset=cp1252", "coding: utf-16", ""]))
+def test_utf8_is_always_utf8(load, word, note):
+    assert load(f"a,b,n\n{word},{note},1\n", text=["a"])["a"][0] == word
+
+
+@quick
+@given(st.lists(st.tuples(st.integers(1, 5), st.floats(-1e6, 1e6)), min_size=2, max_size=6))
+def test_any_runs_of_spaces_part_the_columns(load, cells):
+    line = "".join(f"{' ' * gap}{value:.4f}" for gap, value in cells)
+    frame = load(f"{line}\n" * 3, header=False, keep_totals=True)
+    assert frame.iloc[2].tolist() == [round(value, 4) for _, value in cells]
+
+
 def test_a_file_of_several_blocks(load):
     rng = np.random.default_rng(0)
     rows = 150_000

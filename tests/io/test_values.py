@@ -30,7 +30,9 @@ def test_numbers(column, cells, values):
     assert column(cells) == values
 
 
-@pytest.mark.parametrize("cell", ["", "NA", "n/a", "#N/A", "null", "-", ".", "NaN", "None", "?"])
+@pytest.mark.parametrize(
+    "cell", ["", "NA", "n/a", "#N/A", "null", "-", ".", "NaN", "None", "?", "#NULL!"]
+)
 def test_missing_number(column, cell):
     assert column(["1.5", cell, "2"]) == [1.5, None, 2]
     assert column(["1,5", cell, "2"]) == [1.5, None, 2]
@@ -118,6 +120,7 @@ def test_dates(column, form):
         ("2020-04", datetime(2020, 4, 1)),
         ("04.2020", datetime(2020, 4, 1)),
         ("April 2020", datetime(2020, 4, 1)),
+        ("Apr-85", datetime(1985, 4, 1)),
         ("2020Q2", datetime(2020, 4, 1)),
         ("1st Sept 2020 3:05 pm", datetime(2020, 9, 1, 15, 5)),
         ("2020-04-01T12:00+02:00", datetime(2020, 4, 1, 10)),
@@ -126,6 +129,14 @@ def test_dates(column, form):
 )
 def test_other_times(column, cell, value):
     assert column([cell], time="x") == [value]
+
+
+def test_a_month_and_two_digits_are_years_unless_they_may_be_days(column):
+    months = column(["Dec-49", "Jan-49", "Jan-50"], time="x")
+    assert months[1] < months[0] < months[2]
+    assert column(["Dec-09", "Jan-10"], time="x") == [datetime(2009, 12, 1), datetime(2010, 1, 1)]
+    with pytest.raises(InputError, match=r"'Jan-30' in line 2.*four digits"):
+        column(["Jan-30", "Jan-31", "Feb-01"], time="x")
 
 
 def test_day_or_month_first(column):

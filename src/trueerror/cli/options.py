@@ -14,7 +14,7 @@ from trueerror.errors import InputError, unknown
 if TYPE_CHECKING:
     from trueerror.results.result import Result
 
-File = Annotated[str, Argument(help="A CSV, TSV, xlsx or Parquet file, or - for standard input.")]
+File = Annotated[str, Argument(help="A text, xlsx or Parquet table, or - for standard input.")]
 
 
 def option(panel: str, help: str, *names: str, **more: Any) -> Any:
@@ -39,6 +39,14 @@ class Reading:
     decimal: Annotated[str | None, option("File", "The decimal mark: . or ,")] = None
     date_order: Annotated[str | None, option("File", "dmy or mdy.")] = None
     header: Annotated[int | None, option("File", "The line that names the columns.")] = None
+    no_header: Annotated[
+        bool, option("File", "No line names the columns: call them x0, x1…", "--no-header")
+    ] = False
+    na: Annotated[
+        list[str] | None,
+        option("File", "A value that means missing, such as -200. Repeatable. '' for none."),
+    ] = None
+    encoding: Annotated[str | None, option("File", "Of the text, such as cp1251.")] = None
     skip: Annotated[str, option("File", "Lines to leave out, such as 5,9.", show_default=False)] = (
         ""
     )
@@ -62,11 +70,16 @@ class Reading:
         lines = self.skip.replace(",", " ").split()
         if not all(line.isdecimal() for line in lines):
             raise InputError(f"--skip takes line numbers, such as 5,9; not {self.skip!r}.")
+        if self.no_header and self.header is not None:
+            raise InputError("Give --header or --no-header, not both.")
         given = {
             **vars(self),
+            "header": False if self.no_header else self.header,
+            "na": [value for value in self.na if value] if self.na else None,
             "skip": [int(line) for line in lines],
             "text": [*(self.text or ()), *text],
         }
+        del given["no_header"]
         return read(path, columns=columns, time=time, spare=spare, **given)
 
 

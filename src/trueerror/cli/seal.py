@@ -202,5 +202,6 @@ def _training(seal: "Seal", path: str) -> Any:
         found.extend(name for name in wanted if name in header)
         return [] if found else header
 
-    data = Reading().read(path, identifiers)
-    return Reading().read(path, found, text=found) if found else data
+    reading = Reading(na=[""])  # the rows are only matched, so a code for missing does no harm
+    data = reading.read(path, identifiers)
+    return reading.read(path, found, text=found) if found else data

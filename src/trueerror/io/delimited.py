@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 
 import numpy as np
@@ -20,12 +20,14 @@ from trueerror.io.source import Bytes, arrow_reader
 
 _DELIMITERS = "\t;|,"  # the comma loses a tie, since it also stands in numbers and names
 _BLOCK = 1 << 22
+_ALIGNED_NUMBERS = re.compile(r"\d\.? {2,}[-+]?\.?\d")
+_SPACED_CELLS = re.compile(r"\S {2,}\S|(?<!\S)[-+]?\.?\d[\d.eE+-]*(?!\S)")
 _PADDED_QUOTE = re.compile(rb' "(?<=[ \t;|,\n] ")')
 
 
 def split(data: Bytes, options: ReadOptions) -> RawTable:
     """The table in UTF-8 `data`."""
-    delimiter = options.delimiter or max(_DELIMITERS, key=lambda d: _fit(data, d, options))
+    delimiter = options.delimiter or _delimiter(data, options)
     rows = opening(_rows(data, delimiter), options)
     line, header = find_header(rows, options, "line")
     widths = Counter(len(cells) for number, cells in rows if number > line)
@@ -37,28 +39,49 @@ def split(data: Bytes, options: ReadOptions) -> RawTable:
     return table
 
 
-def _lines(data: Bytes) -> Iterator[str]:
-    return io.TextIOWrapper(pa.BufferReader(data), encoding="utf-8", newline="")
+def _lines(data: Bytes, delimiter: str | None = None) -> Iterator[str]:
+    lines = io.TextIOWrapper(pa.BufferReader(data), encoding="utf-8", newline="")
+    if delimiter == " ":  # any run of spaces and tabs
+        return (line.replace("\t", " ").rstrip() + "\n" for line in lines)
+    return lines
 
 
-def _fit(data: Bytes, delimiter: str, options: ReadOptions) -> int:
-    """How many of the opening rows this delimiter splits into the same number of cells."""
-    rows = csv.reader(_lines(data), delimiter=delimiter, skipinitialspace=True)
-    start = (options.header or 1) - 1
+def _delimiter(data: Bytes, options: ReadOptions) -> str:
+    """Spaces also stand inside cells, so they part them only where nothing else can."""
+    start = (options.header_line or 1) - 1
+    lines = list(islice(_lines(data), start, start + SAMPLE))
+    fits = {delimiter: _fit(lines, delimiter) for delimiter in _DELIMITERS}
+    best = max(fits, key=fits.__getitem__)
+    lines = [line.strip() for line in lines if line.strip()]
+
+    def mostly(pattern: re.Pattern[str]) -> bool:
+        return 2 * sum(bool(pattern.search(line)) for line in lines) >= len(lines)
+
+    spaces = _fit((line.replace("\t", " ") for line in lines), " ")
+    if spaces >= max(fits[best], 1) and mostly(_ALIGNED_NUMBERS):
+        return " "
+    if spaces and not fits[best] and " " in lines[0] and mostly(_SPACED_CELLS):
+        return " "
+    # A single column is read as comma-separated, so that a stray comma in it is reported.
+    return best if fits[best] else ","
+
+
+def _fit(lines: Iterable[str], delimiter: str) -> int:
+    """How many rows this delimiter splits into the same number of cells; 0 if only a few."""
+    rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     try:
-        widths = Counter(len(row) for row in islice(rows, start, start + SAMPLE) if row)
+        widths = Counter(len(row) for row in rows if row)
     except csv.Error:
         return 0
     most = max((count for width, count in widths.items() if width > 1), default=0)
-    # A single column is read as comma-separated, so that a stray comma in it is reported.
-    return most + 1 if 3 * most > widths.total() else int(delimiter == ",")
+    return most if 3 * most > widths.total() else 0
 
 
 def _rows(data: Bytes, delimiter: str) -> Iterator[Row]:
     taken: list[str] = []
 
     def remembered() -> Iterator[str]:
-        for text in _lines(data):
+        for text in _lines(data, delimiter):
             taken.append(text)
             yield text
 
@@ -90,8 +113,8 @@ def _even(
             yield line, cells
         elif filled(cells):
             raise InputError(
-                f"The header has {len(header)} cells, but line {line} has {len(cells)}. Mend the "
-                f"line, leave it out with {option('skip', sorted({*options.skip, line}))}, or name "
+                f"The table is {len(header)} cells wide, but line {line} has {len(cells)}. Mend "
+                f"it, leave it out with {option('skip', sorted({*options.skip, line}))}, or name "
                 f"the separator, as in {option('delimiter', ';')}."
             )
 

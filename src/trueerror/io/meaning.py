@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -30,11 +30,15 @@ class Interpreter:
     text: frozenset[str]
     marks: Marks
     date_order: str | None
+    na: tuple[str, ...]
 
     def of(self, column: RawColumn) -> pd.Series:
         refuse_uncalculated(column)
         if column.name in self.text:
             return verbatim(column.cells)
+        if self.na:
+            absent = pc.is_in(trim(column.cells), pa.array(self.na))
+            column = replace(column, cells=pc.if_else(absent, "", column.cells))
         bare = bare_numbers(column.cells, self.marks)
         if bare is not None and column.name != self.time:
             return bare

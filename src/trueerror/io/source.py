@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from trueerror.errors import InputError
 from trueerror.io import limits
+from trueerror.io.options import option
 
 Bytes = bytes | mmap.mmap
 
@@ -22,7 +23,7 @@ _USUAL_PACKING = 20  # few tables shrink by more
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a\x1c-\x1e]")
 _NOT_TEXT = (
     "The file is not text in UTF-8, UTF-16 or Windows-1252, an xlsx workbook or Parquet. "
-    "Save it as one of those."
+    f"Save it as one of those, or name its encoding, as in {option('encoding', 'cp1251')}."
 )
 
 
@@ -80,8 +81,10 @@ def _drain(stream: io.BufferedIOBase) -> bytes:
     return content.getvalue()
 
 
-def as_utf8(data: Bytes) -> Bytes:
-    if np.frombuffer(data, np.uint8).max(initial=0) > 127:  # ASCII is UTF-8 as it stands
+def as_utf8(data: Bytes, encoding: str | None) -> Bytes:
+    if encoding is not None:
+        data = _decode_as(data, encoding).encode()
+    elif np.frombuffer(data, np.uint8).max(initial=0) > 127:  # ASCII is UTF-8 as it stands
         data = _decode(bytes(data)).encode()
     start = data[:4096]
     if len(_CONTROL.findall(start)) > 1 + len(start) // 20:
@@ -89,11 +92,28 @@ def as_utf8(data: Bytes) -> Bytes:
     return data
 
 
+def _decode_as(data: Bytes, encoding: str) -> str:
+    try:
+        return str(data, encoding).removeprefix("\ufeff")
+    except LookupError:
+        raise InputError(f"There is no encoding {encoding!r}. Name one like 'cp1251'.") from None
+    except UnicodeError as error:
+        raise InputError(f"The file is not text in {encoding}: {error}.") from None
+
+
 def _decode(data: bytes) -> str:
     from charset_normalizer import from_bytes
 
     # Tables do not read like prose, so score next to nothing: the first encoding that fits wins.
-    match = from_bytes(data, cp_isolation=_ENCODINGS, steps=1, chunk_size=1, threshold=10).best()
+    # A cell that says "charset=..." declares nothing.
+    match = from_bytes(
+        data,
+        cp_isolation=_ENCODINGS,
+        steps=1,
+        chunk_size=1,
+        threshold=10,
+        preemptive_behaviour=False,
+    ).best()
     if match is None:
         raise InputError(_NOT_TEXT)
     return str(match)

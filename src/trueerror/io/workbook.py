@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from trueerror.errors import InputError, listing, unknown
 from trueerror.io import limits
 from trueerror.io.cells import RawColumn, RawTable, Row, filled, first, gather
-from trueerror.io.layout import find_header, opening
+from trueerror.io.layout import default_names, find_header, opening
 from trueerror.io.options import ReadOptions, option
 from trueerror.io.source import Bytes
 
@@ -42,6 +42,7 @@ def split(data: Bytes, sheet: str | int | None, options: ReadOptions) -> RawTabl
     body = [row for row in rows if row[0] > line]
     width = max(len(cells) for number, cells in rows if number >= line)
     limits.check(width * len(body), limits.WORKBOOK_CELLS, "cells")
+    header = default_names(width) if options.header is False else header
     return gather(header + [""] * (width - len(header)), body, None)
 
 
