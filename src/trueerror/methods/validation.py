@@ -25,6 +25,7 @@ from trueerror.metrics.metric import Metric
 from trueerror.models.base import Engine, FitLog
 from trueerror.models.baseline import baseline_of
 from trueerror.splits import draws
+from trueerror.splits.given import given_folds
 from trueerror.splits.plans import EachRow, Everything, FoldPairs, Plan, SomeRows
 
 USUAL_FOLDS = 10
@@ -197,8 +198,7 @@ class CrossValidation(Validation):
             return [
                 draws.shuffled_folds(sample, self.folds, repeat) for repeat in range(self.repeats)
             ]
-        is_splitter = hasattr(self.folds, "split") and not isinstance(self.folds, str)
-        return [(draws.splitter_folds if is_splitter else draws.labelled_folds)(sample, self.folds)]
+        return [given_folds(sample, self.folds)]
 
     def pair_plan(self, engine: Engine) -> Plan | None:
         paired = self._is_drawn and needs_pairs(engine.sample, self.folds)

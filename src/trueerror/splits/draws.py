@@ -1,7 +1,6 @@
 """Plans for a sample, drawn from its seed. Groups stay whole and the future stays unseen."""
 
 from collections.abc import Iterator
-from copy import deepcopy
 from typing import Any
 
 import numpy as np
@@ -69,53 +68,8 @@ def labelled_folds(sample: Sample, labels: Any) -> Partition:
     plan = Partition(renumber(factor.codes))
     if plan.size < 2:
         raise InputError("All rows have the same fold label, which leaves none to train on.")
-    _require_sound(sample, plan)
+    require_sound(sample, plan)
     return plan
-
-
-def seeded(splitter: Any, sample: Sample) -> Any:
-    """A copy of a splitter that shuffles the same way each time."""
-    splitter = deepcopy(splitter)
-    if getattr(splitter, "random_state", 0) is None and getattr(splitter, "shuffle", True):
-        splitter.random_state = sample.settings.short_seed
-    return splitter
-
-
-def splitter_folds(sample: Sample, splitter: Any) -> Plan:
-    """The splits of a scikit-learn splitter. It sees each row once, and copies follow their row."""
-    if hasattr(splitter, "test_fold"):  # a PredefinedSplit has a fold for each row of the input
-        folds = sample.source.table.vector(splitter.test_fold, "predefined split")[sample.ids]
-        masks = (folds == fold for fold in np.unique(folds[folds >= 0]))
-        splits = [(np.flatnonzero(~mask), np.flatnonzero(mask)) for mask in masks]
-    else:
-        splits = _splits_of(splitter, sample)
-    if not splits:
-        raise InputError(f"{type(splitter).__name__} gave no splits.")
-    plan = Listed(len(sample), splits)
-    _require_sound(sample, plan)
-    return plan
-
-
-def _splits_of(splitter: Any, sample: Sample) -> list[tuple[Ints, Ints]]:
-    _, first, original = np.unique(sample.cases, return_index=True, return_inverse=True)
-    distinct = np.sort(first)
-    position = np.searchsorted(distinct, first[original])
-
-    def with_copies(chosen: Any) -> Ints:
-        chosen = np.arange(len(distinct))[chosen]
-        if len(distinct) == len(sample):
-            return chosen
-        return np.repeat(np.arange(len(sample)), np.bincount(chosen, None, len(distinct))[position])
-
-    name, groups = type(splitter).__name__, {}
-    if sample.groups is not None and "Group" in name:
-        groups = {"groups": sample.groups[distinct]}
-    try:
-        x, y = np.empty((len(distinct), 1)), sample.labels[distinct]
-        found = seeded(splitter, sample).split(x, y, **groups)
-        return [(with_copies(train), with_copies(test)) for train, test in found]
-    except (ValueError, IndexError) as error:
-        raise InputError(f"{name} cannot split these rows: {error}") from error
 
 
 def holdout(sample: Sample, test: Any) -> Plan:
@@ -136,7 +90,7 @@ def holdout(sample: Sample, test: Any) -> Plan:
             tested, trained = tested & new_groups, trained & ~new_groups
     plan = Listed(len(sample), [(np.flatnonzero(trained), np.flatnonzero(tested))])
     if np.ndim(test) or sample.times is not None:  # a random share is sound as it is drawn
-        _require_sound(sample, plan)
+        require_sound(sample, plan)
     return plan
 
 
@@ -197,7 +151,7 @@ def resamples(sample: Sample, count: int) -> Iterator[Resamples]:
         yield Resamples(_per_row(sample, drawn), batch.start)
 
 
-def _require_sound(sample: Sample, plan: Plan) -> None:
+def require_sound(sample: Sample, plan: Plan) -> None:
     """Refuses a user's splits where they would leak."""
     groups = None if sample.settings.group is None else sample.groups
     if isinstance(plan, Partition) and groups is None and sample.times is None:

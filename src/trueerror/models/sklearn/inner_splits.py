@@ -10,7 +10,8 @@ from sklearn import model_selection
 from trueerror.data.arrays import Ints
 from trueerror.data.sample import Sample
 from trueerror.errors import InputError
-from trueerror.splits.draws import forward, seeded
+from trueerror.splits.draws import forward
+from trueerror.splits.given import seeded
 
 Splits = list[tuple[Ints, Ints]]
 
