@@ -192,7 +192,8 @@ class Columns:
         for name in changed:
             factor = self.factors.get(name) or other.factors[name]
             is_factor = name in self.factors
-            if not any(isinstance(level, str) for level in factor.levels):
+            is_text = any(isinstance(level, str) for level in factor.levels)
+            if not is_text or missing(self[name]).all():
                 columns[name] = as_column(factor.labels()) if is_factor else Factor.of(self[name])
             elif name in other.date_orders and (
                 dates := dates_in(factor.labels(), other.date_orders[name])

@@ -14,10 +14,13 @@ from trueerror.errors import Caution, InputError, listing
 
 @dataclass(frozen=True, eq=False)
 class Predictors:
+    """Where each fit is to fill the gaps, `imputed` names the numeric columns that have some."""
+
     columns: Columns
     intercept: bool
     terms: tuple[Term, ...]
     offsets: tuple[Expression, ...]
+    imputed: tuple[str, ...] | None = None
 
     def take(self, rows: Ints) -> "Predictors":
         return replace(self, columns=self.columns.take(rows))

@@ -10,6 +10,7 @@ from trueerror.data.arrays import Floats, Ints, Rows
 from trueerror.data.columns import Columns
 from trueerror.data.formulas.design import Design
 from trueerror.data.formulas.predictors import columns_of, total_offset
+from trueerror.data.imputation import Imputation, indicator_name
 from trueerror.data.matrix import SparseMatrix
 from trueerror.data.predictions import Predictions
 from trueerror.data.sample import Sample
@@ -55,7 +56,11 @@ class Problem:
     def __init__(self, objective: Objective, sample: Sample) -> None:
         self.objective, self.sample = objective, sample
         x = sample.x
-        self.design = Design(x.intercept, x.terms, x.columns, sample.weights, sample.ids)
+        columns, self.imputation = x.columns, None
+        if x.imputed is not None:
+            self.imputation = Imputation.learn(columns, sample.weights, x.imputed)
+            columns = self.imputation.apply(columns)
+        self.design = Design(x.intercept, x.terms, columns, sample.weights, sample.ids)
         # A GLM's basis holds no target: zeros take its place.
         y: Floats = np.zeros(len(sample))
         if objective.is_least_squares:
@@ -66,6 +71,19 @@ class Problem:
             if isinstance(matrix, SparseMatrix)
             else Basis(matrix, *others)
         )
+
+    @property
+    def has_fixed_span(self) -> bool:
+        """Whether the columns span the same space whichever rows they are learned from. Beside a
+        column's indicator, it matters not what fills its gaps, unless other columns multiply it."""
+        design, imputed = self.design, set(self.sample.x.imputed or ())
+        if not imputed:
+            return design.is_fixed
+        read = [columns_of([term]) for term in design.terms]
+        tied = [names for names in read if len(names) > 1]
+        tied += [list(factor.expression.columns) for factor in design.factors]
+        tied += [[name] for name in imputed if [indicator_name(name)] not in read]
+        return design.is_fixed and all(map(imputed.isdisjoint, tied))
 
     @cached_property
     def variances(self) -> Floats:
@@ -195,8 +213,12 @@ class LinearFit(Fitted):
             raise InputError(
                 f"The new rows have {len(table.names)} columns, not {len(trained.names)}."
             )
-        columns = Columns.read(table, columns_of(x.terms, x.offsets))
-        whole = ~np.any([np.zeros(table.length, dtype=bool), *columns.gaps().values()], axis=0)
+        used = set(columns_of(x.terms, x.offsets))
+        names = [name for name in x.columns.all_names if used & {name, indicator_name(name)}]
+        columns = Columns.read(table, names)
+        needed = used if x.imputed is None else columns_of((), x.offsets)
+        gaps = [rows for name, rows in columns.gaps().items() if name in needed]
+        whole = ~np.any([np.zeros(table.length, dtype=bool), *gaps], axis=0)
         ids, predictions = np.flatnonzero(whole), np.full(table.length, np.nan)
         if len(ids):
             columns = columns.take(ids).typed_like(x.columns)
@@ -210,6 +232,8 @@ class LinearFit(Fitted):
 
     def _means(self, columns: Columns, offset: Floats | None, ids: Ints, log: FitLog) -> Floats:
         centred = self.problem.centred
+        if self.problem.imputation is not None:
+            columns = self.problem.imputation.apply(columns)
         matrix, unseen = self.problem.design.apply(columns, ids)
         log.unseen.update(ids[unseen].tolist())
         eta = centred.predict(self._beta[None], matrix)[0]

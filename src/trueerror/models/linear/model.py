@@ -1,5 +1,6 @@
 """Linear and generalised linear models, written as formulas."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Real
@@ -7,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from trueerror.data.arrays import Ints
+from trueerror.data.arrays import Bools, Ints
 from trueerror.data.columns import Columns, Factor, as_column, missing, refuse_mistyped
 from trueerror.data.formulas.expression import Expression, column, parse_expression
 from trueerror.data.formulas.formula import Formula, Term, parse_formula
 from trueerror.data.formulas.predictors import Predictors, columns_of, idle_columns, total_offset
+from trueerror.data.imputation import indicator_name
 from trueerror.data.predictions import Output
 from trueerror.data.response import Response, encode_classes, numeric_target, refuse_own_target
 from trueerror.data.sample import Sample, Source
@@ -36,23 +38,28 @@ def linear(
     link: str | None = None,
     offset: str | None = None,
     ridge: float = 0.0,
+    missing: str | None = None,
 ) -> Model:
     """A linear or generalised linear model. Without a formula it uses all the predictors.
 
     `offset` is an expression such as "log(holders)". `ridge` is the penalty on the squared
     coefficients of standardised columns, added to the summed deviance; the intercept is free.
+    `missing` is "drop" or "impute"; None drops rows with gaps, unless they are over half.
     """
+    if missing is not None:
+        require_choice("missing", missing, ("drop", "impute"))
     require_choice("family", family, FAMILIES)
     if not isinstance(formula, str | None) or not isinstance(offset, str | None):
         raise InputError("A formula and an offset are text, such as 'y ~ x' and 'log(exposure)'.")
     if formula is not None and blanks_in(formula):
-        return Template(
-            formula, partial(linear, family=family, link=link, offset=offset, ridge=ridge)
+        build = partial(
+            linear, family=family, link=link, offset=offset, ridge=ridge, missing=missing
         )
+        return Template(formula, build)
     parsed = parse_formula("~ ." if formula is None else formula)
     offsets = () if offset is None else (parse_expression(offset),)
     objective = Objective(FAMILIES[family], FAMILIES[family].link(link), _penalty(ridge))
-    return Linear(parsed, offsets, objective)
+    return Linear(parsed, offsets, objective, missing)
 
 
 def _penalty(ridge: object) -> float:
@@ -66,14 +73,18 @@ class Linear(Model):
     formula: Formula
     offsets: tuple[Expression, ...]
     objective: Objective
+    missing: str | None = None
 
     def __repr__(self) -> str:
         objective = self.objective
-        details = [f"{objective.family.name}, {objective.link.name} link"] * (
-            not objective.is_least_squares
-        )
+        details = []
+        if not objective.is_least_squares:
+            details.append(f"{objective.family.name}, {objective.link.name} link")
         details += [f"offset {offset.label}" for offset in self.offsets]
-        details += [f"ridge {objective.ridge:g}"] * bool(objective.ridge)
+        if objective.ridge:
+            details.append(f"ridge {objective.ridge:g}")
+        if self.missing == "impute":
+            details.append("gaps imputed")
         text = "linear model" if self.formula.text == "~ ." else self.formula.text.strip()
         return f"{text} ({', '.join(details)})" if details else text
 
@@ -111,15 +122,22 @@ class Linear(Model):
         named = {*self.formula.columns, *columns_of((), offsets)}
         if unwanted := idle_columns(columns, gaps, named):
             return self._prepare(source, unwanted)
+        imputed = None
+        if self.missing == "impute":
+            # An offset is part of what is predicted, and an empty column has no median.
+            fixed = columns_of((), offsets)
+            imputed = tuple(name for name in gaps if name not in (*fixed, *columns.factors))
+            terms += tuple((column(indicator_name(name)),) for name in imputed)
+            gaps = {name: rows for name, rows in gaps.items() if name in fixed or rows.all()}
         if response is None or response.tree is None:
             name, values = replace(
                 source, target=told[0] if told else source.target
             ).target_values()
-            ids, cautions = source.usable({name: missing(as_column(values)), **gaps})
+            ids, cautions = self._usable(source, {name: missing(as_column(values))}, gaps)
             values = values if source.is_whole(ids) else values.take(ids)
         else:
             name, parts = response.label, Columns.read(source.table, told)
-            ids, cautions = source.usable({**parts.gaps(), **gaps})
+            ids, cautions = self._usable(source, parts.gaps(), gaps)
             found = response.evaluate(parts.take(ids), {})
             values = found.labels() if isinstance(found, Factor) else found
         if not source.is_whole(ids):
@@ -128,10 +146,16 @@ class Linear(Model):
         if not told:
             refuse_own_target(columns.holding(target.values))
         cautions += idle
-        sample = source.sample(
-            Predictors(columns, intercept, terms, offsets), target, output, ids, cautions
-        )
+        x = Predictors(columns, intercept, terms, offsets, imputed)
+        sample = source.sample(x, target, output, ids, cautions)
         return replace(sample, offset=total_offset(offsets, columns, ids))
+
+    def _usable(
+        self, source: Source, in_target: dict[str, Bools], gaps: dict[str, Bools]
+    ) -> tuple[Ints, list[Caution]]:
+        if gaps and self.missing is None and not any(rows.all() for rows in gaps.values()):
+            _refuse_losing_most(source.usable(in_target)[0], gaps)
+        return source.usable({**in_target, **gaps})
 
     def _response(self, source: Source) -> Expression | None:
         written = self.formula.target
@@ -187,11 +211,11 @@ def engine_class(problem: Problem) -> type[LinearEngine]:
     """The fastest engine that is exact for this problem."""
     objective, design = problem.objective, problem.design
     if not objective.ridge:
-        if not design.is_fixed:
+        if not problem.has_fixed_span:
             return LinearEngine
         if objective.is_least_squares and not isinstance(problem.centred, LevelBasis):
             return LeastSquares  # undecided on its basis, so that the folds' sums can serve
-    elif design.learns or not design.intercept or not design.width:
+    elif design.learns or problem.sample.x.imputed or not design.intercept or not design.width:
         return LinearEngine
     if not objective.is_least_squares and problem.solution[1]:  # separation
         return LinearEngine
@@ -228,6 +252,19 @@ def _has_independent_rows(problem: Problem) -> bool:
     except np.linalg.LinAlgError:
         return False
     return True
+
+
+def _refuse_losing_most(ids: Ints, gaps: dict[str, Bools]) -> None:
+    """`ids` are the rows that have a target."""
+    lost = np.any(list(gaps.values()), axis=0)[ids].sum()
+    if lost > len(ids) / 2:
+        counts = Counter({name: rows[ids].sum() for name, rows in gaps.items()})
+        worst = [name for name, count in counts.most_common() if count]
+        raise InputError(
+            f"{lost:,} of the {len(ids):,} rows with a target have no value of {listing(worst)}, "
+            "so the error on the rest may say little of new rows. Leave out such columns, or set "
+            "missing to 'impute' to fill the gaps, or to 'drop' to use the complete rows."
+        )
 
 
 def _refuse_mistyped(columns: Columns, terms: tuple[Term, ...]) -> None:

@@ -86,7 +86,8 @@ def many_targets(problem: Problem, layout: Layout, orders: Ints) -> Swept:
 
 def selection_engine(model: Model, search: Search, problem: Problem) -> Engine:
     usable = problem.objective.is_least_squares or _anchor(problem, search.starts_full) is not None
-    if usable and problem.design.is_fixed:
+    # Without its indicator, a column's effect depends on the median that fills it.
+    if usable and problem.design.is_fixed and not problem.sample.x.imputed:
         return SelectionEngine(model, problem.sample, problem, search)
     return Engine(model, problem.sample)
 
