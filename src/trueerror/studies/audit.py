@@ -17,15 +17,9 @@ from trueerror.execution.workers import run_all
 from trueerror.methods.defaults import inner_method
 from trueerror.metrics.catalogue import metrics_for
 from trueerror.models.base import Engine, Model, attempt
-from trueerror.models.linear.engine import problem_of
-from trueerror.models.linear.fit import Objective, Problem
-from trueerror.models.linear.least_squares import LeastSquares
-from trueerror.models.linear.reweighted import AbsorbedFactorEngine
 from trueerror.results.audit import Audit
-from trueerror.selection.terms.engines import SelectionEngine, many_targets
-from trueerror.selection.terms.procedures import Selecting
-from trueerror.selection.terms.regression_tests import Statistics, of_problem, of_sweeps
-from trueerror.selection.terms.submodels import Layout
+from trueerror.selection.terms.audits import batched_shuffles, regression_measure
+from trueerror.selection.terms.regression_tests import Statistics
 from trueerror.splits import shuffles as shuffling
 from trueerror.studies.setup import data_cautions, engine_for, provenance_of, source_of
 
@@ -68,21 +62,9 @@ class _Rerun:
 
 
 def _rerun_of(engine: Engine) -> _Rerun:
-    if isinstance(engine.model, Selecting):
-        return _Rerun(engine.sample, partial(_of_selection, engine.model))
-    problem = problem_of(engine)
-    # The overall test is against the mean alone, and assumes no penalty.
-    if problem is not None and problem.design.intercept and not problem.objective.ridge:
-        return _Rerun(problem.sample, partial(_of_regression, problem.objective))
+    if (regression := regression_measure(engine)) is not None:
+        return _Rerun(*regression)
     return _Rerun(engine.sample, partial(_held_out_error, engine.model))
-
-
-def _of_selection(model: Selecting, sample: Sample) -> Statistics:
-    return of_problem(model.fit(sample).problem)
-
-
-def _of_regression(objective: Objective, sample: Sample) -> Statistics:
-    return of_problem(Problem(objective, sample))
 
 
 def _held_out_error(model: Model, sample: Sample) -> Statistics:
@@ -94,36 +76,19 @@ def _held_out_error(model: Model, sample: Sample) -> Statistics:
 
 def _on_noise(engine: Engine, rerun: _Rerun, count: int) -> Iterator[Statistics]:
     sample, random = engine.sample, engine.sample.settings.random("shuffles")
-    problem = _fixed_problem(engine)
-    if problem is None:
+    if (batched := batched_shuffles(engine)) is None:
         tasks = (
             (shuffling.shuffles(sample, 1, random)[0], f"shuffle {k + 1:,}") for k in range(count)
         )
         yield from run_all(_Rerun.statistics, rerun, tasks, count, *sample.settings.workers)
         return
-    layout, search = Layout(problem.design), None
-    if isinstance(engine, SelectionEngine):
-        search = engine.search
-    batches = list(blocks(count, problem.centred.width**2 + len(sample), BATCH_CELLS // 2, least=8))
+    batches = list(blocks(count, batched.cells, BATCH_CELLS // 2, least=8))
     for batch in track(batches, len(batches), "Shuffling", sample.settings.progress):
         orders = shuffling.shuffles(sample, batch.stop - batch.start, random)
-        models = many_targets(problem, layout, orders)
-        yield of_sweeps(models, models.full.included if search is None else search.chosen(models))
-        for k in np.flatnonzero(~models.sound):
+        found, left = batched.statistics(orders)
+        yield found
+        for k in left:
             yield rerun.statistics((orders[k], f"shuffle {batch.start + k + 1:,}"))
-
-
-def _fixed_problem(engine: Engine) -> Problem | None:
-    """A least-squares problem whose Gram matrix serves every shuffle."""
-    if (
-        not isinstance(engine, LeastSquares | AbsorbedFactorEngine | SelectionEngine)
-        or engine.sample.prior_weights is not None
-    ):
-        return None
-    problem, objective = engine.problem, engine.problem.objective
-    plain = objective.is_least_squares and not objective.ridge and problem.design.intercept
-    chooses_otherwise = engine.model.selects and not isinstance(engine, SelectionEngine)
-    return problem if plain and not chooses_otherwise else None
 
 
 def _as_good(real: Statistics, noise: Statistics, judge: str) -> int:

@@ -5,10 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from trueerror.data.arrays import Bools, Floats, Ints, blocks
+from trueerror.data.arrays import Bools, Floats, Ints
 from trueerror.data.predictions import Predictions
 from trueerror.data.sample import Sample
-from trueerror.execution.threads import each_of
 from trueerror.linalg.basis import Basis
 from trueerror.linalg.conditioning import LEAST_SPREAD
 from trueerror.linalg.newton import Likelihood
@@ -24,7 +23,7 @@ from trueerror.splits.plans import Plan, Resamples
 
 # The share of its sum of squares that a column must keep when the others are swept out: enough
 # to rank submodels, or else enough to predict from the swept coefficients too.
-_TO_CHOOSE = 1e-8
+TO_CHOOSE = 1e-8
 _TO_PREDICT = 1e-5
 
 
@@ -54,34 +53,14 @@ def submodels_of(problem: Problem, layout: Layout, full: bool) -> Submodels | No
     sample, centred = problem.sample, problem.centred
     rows, distinct = np.array([[len(sample)], [sample.distinct]], dtype=float)
     if problem.objective.is_least_squares:
-        return _swept(layout, centred.gram[None], floors_of(centred, _TO_CHOOSE), rows, distinct)
+        return _swept(layout, centred.gram[None], floors_of(centred, TO_CHOOSE), rows, distinct)
     if (anchor := _anchor(problem, full)) is None:
         return None
     counts = np.ones((1, len(sample)))
     likelihood = problem.likelihood_in(centred)
-    models = GlmSubmodels(layout, problem.objective.family, likelihood, counts, anchor, _TO_CHOOSE)
+    models = GlmSubmodels(layout, problem.objective.family, likelihood, counts, anchor, TO_CHOOSE)
     models.distinct = distinct
     return models
-
-
-def many_targets(problem: Problem, layout: Layout, orders: Ints) -> Swept:
-    """The submodels of one unweighted design, with its target in each of these orders."""
-    basis, targets = problem.centred, np.empty(orders.shape)
-    y = basis.y - basis.centre
-    each_of(
-        lambda some: y.take(orders[some], out=targets[some], mode="clip"), blocks(*orders.shape)
-    )
-    sides = basis.sums(targets)
-    rows, totals = np.full(len(targets), float(basis.length)), np.vecdot(targets, targets)
-    return Swept(
-        layout,
-        basis.gram[None, :-1, :-1],
-        sides,
-        totals,
-        floors_of(basis, _TO_CHOOSE),
-        rows,
-        rows,
-    )
 
 
 def selection_engine(model: Model, search: Search, problem: Problem) -> Engine:

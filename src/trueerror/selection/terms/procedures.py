@@ -90,6 +90,9 @@ class Selecting(Model):
             )
         return sample
 
+    def chosen(self, sample: Sample) -> Problem:
+        return self.fit(sample).problem
+
     def fit(self, sample: Sample) -> "ChosenFit":
         problem = Problem(self.model.objective, sample)
         layout = Layout(problem.design)
