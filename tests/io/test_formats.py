@@ -50,7 +50,7 @@ def test_workbook_from_b3_reads_as_its_csv(load):
 
 def test_a_typed_comma_never_turns_true_decimals_into_thousands(load):
     content = workbook(data=[["x"], [1.234], [2.345], ["1,5"]])
-    with pytest.raises(InputError, match="'1,5' in row 4"):
+    with pytest.raises(InputError, match=r"'1,5' in row 4.*--decimal ,"):
         load(content)
     assert load(content, decimal=",")["x"].tolist() == [1.234, 2.345, 1.5]
 

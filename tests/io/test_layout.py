@@ -57,6 +57,7 @@ FORMS = {
     "aligned, with decimal commas": CLEAN.replace(",", "   ").replace(".", ","),
     "spaces and a tab": each_line(lambda line: "{}\t{}   {}".format(*line.split(","))),
     "unnamed index": indexed(""),
+    "R's write.table": 'town size price\n"1" Zoë 3 1.5\n"2" Bø 12 -20.25\n"3" Ávila 7 300.125\n',
     "pandas index": indexed("Unnamed: 0"),
 }
 

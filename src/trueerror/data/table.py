@@ -140,9 +140,9 @@ class Table:
         values = source if isinstance(source, pd.Series) else as_vector(source, role)
         if len(values) != self.length:
             names = len(values) < 10 and all(isinstance(v, str) and v in self for v in values)
+            hint = " Name one column, not a list: combine several into one first." if names else ""
             raise InputError(
-                f"The {role} has {len(values):,} values for {self.length:,} rows."
-                + " Name one column, not a list: combine several into one first." * names
+                f"The {role} has {len(values):,} values for {self.length:,} rows.{hint}"
             )
         return values
 

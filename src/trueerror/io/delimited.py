@@ -29,6 +29,8 @@ def split(data: Bytes, options: ReadOptions) -> RawTable:
     """The table in UTF-8 `data`."""
     delimiter = options.delimiter or _delimiter(data, options)
     rows = opening(_rows(data, delimiter), options)
+    if delimiter in " \t" and options.header is not False and _has_bare_row_names(rows):
+        rows[0][1].insert(0, "")
     line, header = find_header(rows, options, "line")
     widths = Counter(len(cells) for number, cells in rows if number > line)
     width = widths.most_common(1)[0][0] if widths else len(header)
@@ -37,6 +39,17 @@ def split(data: Bytes, options: ReadOptions) -> RawTable:
         body = (row for row in _rows(data, delimiter) if row[0] > line)
         table = gather(header, _even(body, header, width, options), delimiter)
     return table
+
+
+def _has_bare_row_names(rows: list[Row]) -> bool:
+    """R's `write.table` starts each row with a label, and gives the header no cell for it."""
+    body = [cells for _, cells in rows[1:]]
+    if not body or any(len(cells) != len(rows[0][1]) + 1 or not cells[-1] for cells in body):
+        return False
+    labels = [cells[0] for cells in body]
+    has_numbers = any(_SPACED_CELLS.match(cell) for cell in body[0][1:])  # unlike a header
+    is_label = labels[0] == "1" or not labels[0][:1].isdigit()
+    return has_numbers and is_label and len(set(labels)) == len(labels)
 
 
 def _lines(data: Bytes, delimiter: str | None = None) -> Iterator[str]:

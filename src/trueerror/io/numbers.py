@@ -110,10 +110,12 @@ def _dressed(column: RawColumn, cells: pa.ChunkedArray, marks: Marks) -> pd.Seri
     fits = [mark for mark in valid if pc.all(valid[mark]).as_py()]
     if not fits:
         row = first(pc.invert(max(valid.values(), key=lambda mask: pc.sum(mask).as_py())))
+        has_comma = not marks.given and "," in bare[row].as_py()
+        hint = f" If commas mark decimals, pass {option('decimal', ',')}." if has_comma else ""
         raise InputError(
             f"{column.cite(row)}, which is not a number like the others. Mend it, leave it out "
             f"with {option('skip', [int(column.lines[row])])}, or read the column as text with "
-            f"{option('text', [column.name])}."
+            f"{option('text', [column.name])}.{hint}"
         )
     mark = fits[0]
     if len(fits) > 1 and (row := first(pc.match_substring_regex(bare, "[.,]"))) >= 0:
