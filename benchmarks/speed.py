@@ -19,7 +19,6 @@ from sklearn.linear_model import (
     LogisticRegression,
     PoissonRegressor,
     Ridge,
-    RidgeCV,
 )
 from sklearn.metrics import mean_squared_error
 from sklearn.model_selection import (
@@ -149,12 +148,6 @@ def ridges(folder):
             estimated(search, x, y, method=TEN_FOLD),
             {"scikit-learn": partial(peers.cross_validated, search, x, y, folds_of(x, y))},
         )
-    search = RidgeCV(np.logspace(0, 6, 10))
-    race(
-        "The same by `RidgeCV`",
-        estimated(search, x, y, method=TEN_FOLD),
-        {"scikit-learn": partial(peers.cross_validated, search, x, y, folds_of(x, y))},
-    )
     race(
         "Unscaled ridge, leave-one-out, 300 × 2,000",
         estimated(Ridge(100), x, y, method=EACH_ROW),

@@ -91,5 +91,3 @@ def test_a_ridge_path_equals_scikit_learn(seed, columns):
     wanted = [Ridge(alpha).fit(x, y, weights).predict(x + 1) for alpha in alphas]
     found = RidgePath(x, y, alphas, weights=weights).predict(x + 1)
     assert found == pytest.approx(np.column_stack(wanted))
-    hats = [Ridge(alpha).fit(x, np.eye(20)).predict(x).diagonal() for alpha in alphas]
-    assert RidgePath(x, y, alphas).leverages(x) == pytest.approx(np.column_stack(hats))

@@ -5,8 +5,9 @@ from collections import Counter
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from sklearn import config_context
 from sklearn.base import clone
-from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge, RidgeCV
+from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -40,6 +41,8 @@ DESIGNS = {
     "uneven scales": X * [1e-4, 1e4, 1, 1],
     "far from zero": X + 1e5,
     "constant": np.column_stack([X, np.full(120, 0.1)]),
+    "constant but for rounding": np.column_stack([X, np.where(Y > 1, 0.1 + 0.2, 0.3)]),
+    "so in one training set": np.column_stack([X, np.where(Y > 1, 0.1 + 0.2, 0.3) + (Y[0] == Y)]),
     "rare": np.column_stack([X, np.arange(120) == 0]),
     "wide": NOISE,
 }
@@ -68,7 +71,7 @@ class Shifted(LinearRegression):
         scaled(LinearRegression()),
         Ridge(3.0),
         scaled(Ridge(3.0)),
-        RidgeCV(ALPHAS),
+        scaled(GridSearchCV(Ridge(), {"alpha": ALPHAS}, cv=3)),
         tight(C=0.5),
         scaled(tight(C=np.inf)),
     ],
@@ -141,8 +144,6 @@ def test_a_split_near_separation_is_refitted(strength):
 
 
 SEARCHES = [
-    RidgeCV(ALPHAS),
-    scaled(RidgeCV(ALPHAS, cv=3)),
     GridSearchCV(Ridge(), {"alpha": ALPHAS}, cv=3),
     scaled(GridSearchCV(Ridge(), {"alpha": ALPHAS}, cv=3, scoring="neg_mean_absolute_error")),
     GridSearchCV(
@@ -168,7 +169,7 @@ def test_ridge_searches_choose_as_scikit_learn_does(model, noise):
 
 
 def test_the_choices_are_reported():
-    model = SEARCHES[2]
+    model = SEARCHES[0]
     chosen = Counter(
         clone(model).fit(X[k != FOLDS], Y[k != FOLDS]).best_params_["alpha"] for k in range(4)
     )
@@ -178,5 +179,17 @@ def test_the_choices_are_reported():
 
 @pytest.mark.parametrize(("x", "y"), [(X, np.maximum(np.sort(Y), 1)), (X * [1e-6, 1e9, 1, 1], Y)])
 def test_a_doubtful_choice_is_left_to_scikit_learn(x, y):
-    expected = cross_val_predict(SEARCHES[2], x, y, cv=SPLITS)
-    assert_allclose(held_out(engine_of(SEARCHES[2], x, y)), expected, atol=1e-9)
+    expected = cross_val_predict(SEARCHES[0], x, y, cv=SPLITS)
+    assert_allclose(held_out(engine_of(SEARCHES[0], x, y)), expected, atol=1e-9)
+
+
+@pytest.mark.parametrize("last", [LinearRegression(), Ridge(3.0)])
+@pytest.mark.parametrize("takes", [False, True])
+def test_routed_weights_go_where_they_are_requested(last, takes):
+    with config_context(enable_metadata_routing=True):
+        model = make_pipeline(
+            StandardScaler().set_fit_request(sample_weight=True),
+            clone(last).set_fit_request(sample_weight=takes),
+        )
+        expected = cross_val_predict(model, X, Y, cv=SPLITS, params={"sample_weight": WEIGHTS})
+        assert_allclose(held_out(engine_of(model, X, Y, weights=WEIGHTS)), expected)

@@ -1,23 +1,25 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from lightgbm import LGBMClassifier, LGBMRegressor
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn import config_context, ensemble, metrics, svm
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.cluster import KMeans
-from sklearn.compose import make_column_transformer
+from sklearn.compose import TransformedTargetRegressor, make_column_transformer
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import Lasso, LogisticRegression, Ridge
-from sklearn.model_selection import cross_val_predict
+from sklearn.model_selection import GridSearchCV, RandomizedSearchCV, cross_val_predict
+from sklearn.multiclass import OneVsRestClassifier
 from sklearn.naive_bayes import GaussianNB, MultinomialNB
 from sklearn.neighbors import KNeighborsRegressor
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
@@ -200,3 +202,108 @@ def test_failures_name_their_cause(model, data, options, message):
 def test_a_frozen_estimator_is_flagged():
     found = te.estimate(FrozenEstimator(Ridge().fit(X, Y)), X, Y, method=GIVEN)
     assert "frozen" in [caution.code for caution in found.cautions]
+
+
+class Booster(ClassifierMixin, BaseEstimator):
+    """With XGBoost's rules: the classes are 0 and 1, and an option speaks of the 1."""
+
+    __module__ = "xgboost.sklearn"
+
+    def fit(self, x, y):
+        assert set(y) == {0, 1}
+        self.inner_, self.classes_ = GaussianNB(priors=[0.1, 0.9]).fit(x, y), np.arange(2)
+        return self
+
+    def predict(self, x):
+        return self.inner_.predict(x)
+
+    def predict_proba(self, x):
+        return self.inner_.predict_proba(x)
+
+
+@pytest.mark.parametrize(
+    ("y", "positive"),
+    [(1 * (TWO == "yes"), 0), (TWO, "no"), (pd.Series(pd.Categorical(TWO, ["yes", "no"])), "no")],
+)
+def test_numbered_classes_keep_their_sorted_order(y, positive):
+    numbered = 1 * (TWO == "yes")
+    expected = cross_val_predict(Booster(), X, numbered, cv=SPLITS, method="predict_proba")
+    assert_allclose(held_out(engine_of(Booster(), X, y, positive=positive)), expected[:, 0])
+    rate = te.estimate(Booster(), X, y, positive=positive, method=GIVEN, metric="error_rate")
+    assert rate.value == pytest.approx(np.mean((expected[:, 0] > 0.5) != (TWO == "no")))
+
+
+STACK = ensemble.StackingClassifier([("bayes", GaussianNB())], cv=2)
+
+
+def choosing(placeholder, *candidates):
+    grid, scoring = {"last": list(candidates)}, lambda fitted, x, y: fitted.score(x, y)
+    return GridSearchCV(Pipeline([("last", placeholder)]), grid, cv=2, scoring=scoring)
+
+
+@pytest.mark.parametrize(
+    ("model", "output"),
+    [
+        (choosing("passthrough", GaussianNB(), LogisticRegression()), "probability"),
+        (choosing(svm.LinearSVC(), GaussianNB(), LogisticRegression()), "probability"),
+        (choosing(GaussianNB(), svm.LinearSVC(), svm.SVC()), "score"),
+        (choosing(GaussianNB(), GaussianNB(), svm.SVC()), "score"),
+        (GridSearchCV(STACK, {"passthrough": [False, True]}, cv=2), "probability"),
+        (RandomizedSearchCV(STACK, {"cv": [2]}, n_iter=1, cv=2), "probability"),
+        (OneVsRestClassifier(STACK), "probability"),
+        (clone(STACK).set_params(final_estimator=svm.LinearSVC()), "score"),
+    ],
+)
+def test_what_shows_its_scores_only_once_fitted_has_an_auc(model, output):
+    y, expected = 1 * (TWO == "yes"), []
+    for train, test in SPLITS.split():
+        fitted = clone(model).fit(X[train], y[train])
+        by_score = hasattr(fitted, "decision_function")
+        scores = fitted.decision_function(X) if by_score else fitted.predict_proba(X)[:, 1]
+        expected.append(metrics.roc_auc_score(y[test], scores[test]))
+    engine = engine_of(model, X, y)
+    assert engine.sample.output == output
+    scores = held_out(engine)
+    found = [metrics.roc_auc_score(y[k == FOLDS], scores[k == FOLDS]) for k in range(4)]
+    assert found == pytest.approx(expected)
+    assert min(found) < te.estimate(model, X, y, method=GIVEN, metric="auc").value < max(found)
+
+
+@pytest.mark.parametrize(
+    ("model", "keyword"),
+    [
+        (TransformedTargetRegressor(func=np.arcsinh, inverse_func=np.sinh), "sample_weight"),
+        (TransformedTargetRegressor(Ridge(), transformer=StandardScaler()), "sample_weight"),
+        (TransformedTargetRegressor(make_pipeline(Ridge())), "ridge__sample_weight"),
+        (choosing(KNeighborsRegressor(), Ridge(), TREE), "last__sample_weight"),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:.*sample_weight")
+def test_weights_pass_through_wrappers(model, keyword):
+    expected = cross_val_predict(model, X, Y, cv=SPLITS, params={keyword: WEIGHTS})
+    assert_allclose(held_out(engine_of(model, X, Y, weights=WEIGHTS)), expected)
+
+
+def broken(train):
+    raise ValueError("no luck")
+
+
+@pytest.mark.parametrize(
+    ("model", "method", "where"),
+    [
+        (broken, te.Training(), ""),
+        (broken, GIVEN, " on split 1 of 4"),
+        (te.best_of([broken, TREE], te.CrossValidation(3)), te.Training(), " on split 1 of 3"),
+        (
+            te.best_of([broken, TREE], te.CrossValidation(3)),
+            GIVEN,
+            " on split 1 of 3 within split 1 of 4",
+        ),
+        (te.best_of([broken, TREE], te.Training()), GIVEN, " on split 1 of 4"),
+    ],
+)
+def test_a_failure_is_told_once(model, method, where):
+    with pytest.raises(te.FitError) as caught:
+        te.estimate(model, X, Y, method=method)
+    told = str(caught.value).replace("broken: ", "")
+    assert told == f"The model failed{where}. ValueError: no luck"

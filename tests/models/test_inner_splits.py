@@ -1,17 +1,27 @@
 import numpy as np
 import pytest
+import sklearn
+from numpy.testing import assert_allclose, assert_array_equal
+from packaging.version import parse as parse_version
 from sklearn import ensemble
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.linear_model import LassoCV, Ridge, RidgeCV
-from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, TimeSeriesSplit
+from sklearn.model_selection import (
+    GridSearchCV,
+    GroupKFold,
+    KFold,
+    TimeSeriesSplit,
+    TunedThresholdClassifierCV,
+    cross_val_predict,
+)
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import TargetEncoder
 
 import trueerror as te
-from tests.models.fitting import MIXED, TWO, X, Y
+from tests.models.fitting import FOLDS, MIXED, SPLITS, TWO, X, Y
 
 GROUPS, TIMES = np.arange(120) % 20, np.arange(120) * 7 % 24
 TAGS = np.column_stack([np.arange(120), GROUPS, TIMES])
@@ -89,19 +99,68 @@ def test_one_neighbour_on_random_labels():
     assert unsound == {"optimism bootstrap", ".632 bootstrap"}
 
 
+class LoggedBayes(GaussianNB):
+    """Records each training set."""
+
+    seen = []  # noqa: RUF012
+
+    def fit(self, x, y):
+        LoggedBayes.seen.append(x)
+        return super().fit(x, y)
+
+
 @pytest.mark.parametrize(
-    ("model", "x", "y"),
+    ("model", "y"),
     [
-        (LassoCV(), X, Y),
-        (CalibratedClassifierCV(GaussianNB()), X, TWO),
-        (ensemble.StackingRegressor([("ridge", Ridge())]), X, Y),
-        (make_pipeline(TargetEncoder(), Ridge()), MIXED[["town"]], Y),
+        (CalibratedClassifierCV(LoggedBayes()), TWO),
+        (ensemble.StackingClassifier([("bayes", LoggedBayes())]), TWO),
+        (TunedThresholdClassifierCV(LoggedBayes(), cv=0.25), TWO),
+        (TunedThresholdClassifierCV(LoggedBayes(), cv=0.25, refit=False), TWO),
     ],
 )
-def test_other_estimators_with_a_cv_obey_groups(model, x, y):
-    fitted = te.fit(model, x, y, group=GROUPS).estimator
-    splits = fitted[0].cv if hasattr(fitted, "steps") else fitted.cv
-    assert [set(GROUPS[train]) & set(GROUPS[test]) for train, test in splits] == [set()] * 5
+def test_other_estimators_with_a_cv_train_on_whole_groups(model, y):
+    LoggedBayes.seen.clear()
+    fitted = te.fit(model, TAGS, y, group=GROUPS)
+    sizes = [np.bincount(x[:, 1]) for x in LoggedBayes.seen if len(x) < 120]
+    assert sizes and all(set(size) <= {0, 6} for size in sizes)
+    assert fitted.estimator.cv == model.cv
+
+
+def test_a_lasso_gets_folds_of_groups():
+    expected = LassoCV(cv=list(GroupKFold(5).split(X, Y, GROUPS))).fit(X, Y)
+    assert_allclose(te.fit(LassoCV(), X, Y, group=GROUPS).estimator.mse_path_, expected.mse_path_)
+
+
+def test_a_share_as_cv_is_the_latest_rows_or_else_its_own_holdout():
+    LoggedBayes.seen.clear()
+    te.fit(TunedThresholdClassifierCV(LoggedBayes(), cv=0.25), TAGS, TWO, time=TIMES)
+    assert {x[:, 2].max() for x in LoggedBayes.seen} == {17, 23}
+    model = TunedThresholdClassifierCV(GaussianNB(), cv=0.25, random_state=0)
+    found = te.estimate(model, X, TWO, method=te.CrossValidation(FOLDS), metric="error_rate")
+    assert found.value == pytest.approx(np.mean(cross_val_predict(model, X, TWO, cv=SPLITS) != TWO))
+
+
+@pytest.mark.parametrize("y", [Y, TWO])
+@pytest.mark.parametrize("searched", [False, True])
+def test_a_target_encoder_follows_the_seed(y, searched):
+    model = make_pipeline(TargetEncoder(), Ridge() if y is Y else GaussianNB())
+    if searched:
+        model = GridSearchCV(model, {"targetencoder__smooth": [1.0]}, cv=2)
+    x = MIXED[["town"]]
+    first, again, other = (te.fit(model, x, y, seed=seed).predict(x) for seed in (1, 1, 2))
+    assert_array_equal(first, again)
+    assert not np.allclose(first, other)
+
+
+def test_a_target_encoder_obeys_groups():
+    model, x = make_pipeline(TargetEncoder(), Ridge()), MIXED[["town"]]
+    if parse_version(sklearn.__version__) < parse_version("1.9"):
+        with pytest.raises(te.InputError, match=r"before scikit-learn 1\.9"):
+            te.fit(model, x, Y, group=GROUPS)
+        return
+    folds = list(GroupKFold(5).split(x, Y, GROUPS))
+    expected = make_pipeline(TargetEncoder(cv=folds), Ridge()).fit(x, Y).predict(x)
+    assert_allclose(te.fit(model, x, Y, group=GROUPS).predict(x), expected)
 
 
 @pytest.mark.parametrize(

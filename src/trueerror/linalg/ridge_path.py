@@ -28,21 +28,14 @@ class RidgePath:
         self.scales = scales * np.ones(x.shape[1])
         if (self.scales != 1).any():
             z /= self.scales
-        self._is_wide = x.shape[1] > len(x)
-        sizes, self._axes = np.linalg.eigh(z @ z.T if self._is_wide else z.T @ z)
-        self._sizes = np.maximum(sizes, 0)[:, None]
-        self._damping = 1 / (self._sizes + alphas)
-        self.condition = max(sizes[-1] * self._damping.max(), 1.0)
+        is_wide = x.shape[1] > len(x)
+        sizes, axes = np.linalg.eigh(z @ z.T if is_wide else z.T @ z)
+        damping = 1 / (np.maximum(sizes, 0)[:, None] + alphas)
+        self.condition = max(sizes[-1] * damping.max(), 1.0)
         side = roots * (y - self.level)
-        along = (side if self._is_wide else side @ z) @ self._axes
-        solved = self._axes @ (self._damping * along[:, None])
-        self._slopes = (z.T @ solved if self._is_wide else solved) / self.scales[:, None]
+        along = (side if is_wide else side @ z) @ axes
+        solved = axes @ (damping * along[:, None])
+        self._slopes = (z.T @ solved if is_wide else solved) / self.scales[:, None]
 
     def predict(self, x: Floats) -> Floats:
         return np.asarray(self.level + (x - self.means) @ self._slopes)
-
-    def leverages(self, x: Floats) -> Floats:
-        """Of the training rows `x`, if they have no weights."""
-        if self._is_wide:
-            return 1 / len(x) + np.square(self._axes) @ (self._sizes * self._damping)
-        return 1 / len(x) + np.square((x - self.means) / self.scales @ self._axes) @ self._damping

@@ -1,7 +1,7 @@
 """Methods that test on rows which the model was not fitted to, and the training error itself."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from numbers import Integral, Real
@@ -171,13 +171,15 @@ class Holdout(Validation):
 
 @dataclass(frozen=True, eq=False)
 class CrossValidation(Validation):
-    """`folds` is a count, one label for each input row, or a scikit-learn splitter."""
+    """`folds` is a count, a label a row, a scikit-learn splitter, or (train, test) pairs."""
 
     folds: Any = 10
     repeats: int = 1
 
     def __post_init__(self) -> None:
         require_count("repeats", self.repeats, least=1, most=limits.REPEATS)
+        if isinstance(self.folds, Iterator):  # it could be read only once
+            object.__setattr__(self, "folds", list(self.folds))
         if isinstance(self.folds, Real):
             require_count("folds", self.folds, least=2)
         elif self.repeats > 1:

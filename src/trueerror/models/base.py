@@ -1,5 +1,6 @@
 """What every model offers: rows from a source, a plain fit, and an engine for many splits."""
 
+import re
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Generator, Hashable, Iterator, Sequence
@@ -279,17 +280,18 @@ def _predicted(fitted: Fitted, sample: Sample, log: FitLog) -> Predictions:
     return predictions
 
 
-def attempt(work: Callable[[], T], where: str = "all rows") -> T:
-    """Runs a fit, and on failure names where and why."""
+def attempt(work: Callable[[], T], where: str = "") -> T:
+    """Runs a fit, and on failure says once where and why, however deeply fits are nested."""
     try:
         return work()
-    except InputError as error:
-        if where == "all rows":
-            raise
-        raise InputError(f"The model failed on {where}. {error}") from error
     except MemoryError:
         raise  # no fault of one resample, so it must not be left out as such
     except Exception as error:
+        if isinstance(error, InputError) and not where:
+            raise
         cause = str(error) if isinstance(error, Error) else f"{type(error).__name__}: {error}"
-        cause = cause.removeprefix("The model failed on all rows. ")  # as a fit within a fit says
-        raise FitError(f"The model failed on {where}. {cause}") from error
+        if inner := re.search(r"The model failed(?: on (.+?))?\. ", cause):
+            where = " within ".join(filter(None, (inner[1], where)))
+            cause = cause.replace(inner[0], "", 1)
+        kind = InputError if isinstance(error, InputError) else FitError
+        raise kind(f"The model failed{where and f' on {where}'}. {cause}") from error

@@ -1,8 +1,7 @@
 """A function `fit(train) -> predict` as a model."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass, field, replace
 from inspect import signature
 from typing import Any
 
@@ -30,8 +29,9 @@ from trueerror.models.supervised import (
 class Function(Model):
     """`train` is a table with every column, the target too; `predict` gets all but the target."""
 
-    function: Callable[[Any], Callable[[Any], Any]]
+    function: Callable[..., Callable[[Any], Any]]
     name: str | None = None
+    keywords: dict[str, Any] = field(default_factory=dict, hash=False)
 
     def __repr__(self) -> str:
         return self.name or str(getattr(self.function, "__name__", type(self.function).__name__))
@@ -74,10 +74,11 @@ class Function(Model):
             signature(self.function).bind_partial(None, **{name: value})
         except TypeError:
             raise InputError(f"The function {self!r} takes no keyword {name!r}.") from None
-        return Function(partial(self.function, **{name: value}))
+        return replace(self, keywords={**self.keywords, name: value})
 
     def fit(self, sample: Sample) -> "FunctionFit":
-        predict = self.function(_given(sample.x, {sample.response.name: sample.labels}))
+        train = _given(sample.x, {sample.response.name: sample.labels})
+        predict = self.function(train, **self.keywords)
         if not callable(predict):
             raise FitError(
                 f"{self!r} must return a function that predicts, not a {type(predict).__name__}."

@@ -1,6 +1,7 @@
 """What estimators and functions share: reading their rows, and their predictions of classes."""
 
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -17,9 +18,32 @@ from trueerror.data.response import (
 )
 from trueerror.data.sample import Sample, Source, take_rows
 from trueerror.data.table import Table, is_name
-from trueerror.errors import FitError, listing
+from trueerror.errors import FitError, InputError, listing
 
 _TOP_ROWS = 16
+
+
+@dataclass(frozen=True)
+class Header:
+    """All that a fit remembers of its table: enough to find its predictors among new rows."""
+
+    names: list[str]
+    predictors: list[str]
+    is_frame: bool
+
+    @classmethod
+    def of(cls, source: Source) -> Self:
+        return cls(source.table.names, source.predictors(), source.table.is_frame)
+
+    def predictors_in(self, table: Table) -> list[str]:
+        """By name, or by position if either table is an array."""
+        if (table.is_frame and self.is_frame) or table.names == self.names:
+            return self.predictors
+        if len(table.names) != len(self.predictors):
+            raise InputError(
+                f"The new rows have {len(table.names)} columns, not {len(self.predictors)}."
+            )
+        return table.names
 
 
 def read_sample(source: Source, x: Any, classifies: bool) -> Sample:

@@ -1,34 +1,42 @@
 """Any scikit-learn-compatible estimator, cloned for each fit."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import replace
+from pickle import PicklingError
 from typing import Any
 
+import joblib
 import numpy as np
 import pandas as pd
-from sklearn import config_context, get_config, tree
+from sklearn import config_context, get_config
 from sklearn.base import clone
 
-from trueerror.data.arrays import Bools
+from trueerror.data.arrays import Bools, Ints
 from trueerror.data.columns import Factor, as_column
-from trueerror.data.predictions import Output, Predictions
+from trueerror.data.predictions import Predictions
 from trueerror.data.sample import Sample, Source
 from trueerror.data.table import Table
 from trueerror.errors import Caution, InputError, unknown
 from trueerror.execution.payload import in_worker
 from trueerror.models.base import Engine, FitLog, Fitted, Model
 from trueerror.models.sklearn.fast_paths import recognised_engine
-from trueerror.models.sklearn.inner_splits import InnerSplits, is_frozen, parameters, parts
+from trueerror.models.sklearn.inner_splits import InnerSplits
 from trueerror.models.sklearn.introspection import (
+    deciders,
+    grids,
+    is_frozen,
     last_step,
     library,
+    output_of,
+    parameters,
+    parts,
     reads_documents,
-    searches,
     tag,
     weight_keyword,
 )
 from trueerror.models.supervised import (
+    Header,
     class_scores,
     label_codes,
     one_a_row,
@@ -42,7 +50,6 @@ from trueerror.splits.plans import Resamples
 _BLIND_TO_NAMES = tuple(
     f"sklearn.{name}." for name in ("tree", "neighbors", "linear_model", "svm", "ensemble._forest")
 )
-_TREES = (tree.DecisionTreeClassifier, tree.DecisionTreeRegressor)
 _LEAST_SCORE = -1e300
 _FROZEN = Caution(
     "frozen",
@@ -61,7 +68,7 @@ class Estimator(Model):
             raise InputError(f"{type(estimator).__name__} cannot be cloned: {error}") from error
         self.name, self.inner_splits = name, InnerSplits(self.template)
         self.config = get_config()  # workers do not inherit it
-        self.selects = searches(last_step(self.template))
+        self.selects = bool(grids(last_step(self.template)))
         self._parts = [part for part, _ in parts(self.template)]
         # XGBoost takes only the classes 0, 1, 2… with none skipped.
         self.numbers_classes = any(library(part) == "xgboost" for part in self._parts)
@@ -72,6 +79,18 @@ class Estimator(Model):
     def __repr__(self) -> str:
         text = self.name or " ".join(repr(self.template).split())
         return type(self.template).__name__ if " object at 0x" in text else text
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Estimator) and self._digest() == other._digest()
+
+    def __hash__(self) -> int:
+        return hash(self._digest())
+
+    def _digest(self) -> object:
+        try:
+            return joblib.hash((self.template, self.name, self.config))
+        except PicklingError:  # it holds a lambda, and equals only itself
+            return id(self)
 
     def prepare(self, source: Source) -> Sample:
         names = source.predictors()
@@ -85,7 +104,7 @@ class Estimator(Model):
             sample = replace(sample, cautions=(*sample.cautions, _FROZEN))
         if not sample.response.classes:
             return sample
-        return replace(sample, output=self._output())
+        return replace(sample, output=output_of(self.template))
 
     def varied(self, name: str, value: Any) -> Model:
         if not hasattr(self.template, "get_params"):
@@ -95,26 +114,20 @@ class Estimator(Model):
         paths = [name] if name in known else [path for path in known if path.endswith(f"__{name}")]
         if len(paths) != 1:
             raise unknown("setting", name, paths or known)
-        if paths[0] in _searched(known):
+        if paths[0] in _searched({"": self.template, **known}):
             raise InputError(f"Its own search sets {name!r}. Vary it in the bare estimator.")
         return Estimator(clone(self.template).set_params(**{paths[0]: value}))
 
     def _classifies(self, source: Source) -> bool:
-        kind = tag(self.template, "estimator_type") or getattr(self.template, "_estimator_type", 0)
+        last = next(deciders(self.template))
+        kind = tag(last, "estimator_type") or getattr(last, "_estimator_type", None)
         if kind in ("clusterer", "outlier_detector", "density_estimator"):
             raise InputError(f"{self!r} is neither a regressor nor a classifier.")
         if kind in ("classifier", "regressor"):
             return bool(kind == "classifier")
         labelled = isinstance(as_column(source.target_values()[1]), Factor)
-        return labelled or source.settings.positive is not None or self._output() != "label"
-
-    def _output(self) -> Output:
-        # Until it is fitted, a stack hides that its default last step gives probabilities.
-        stacked = getattr(last_step(self.template), "final_estimator", 0) is None
-        if stacked or hasattr(self.template, "predict_proba"):
-            return "probability"
-        by_pairs = any(getattr(p, "decision_function_shape", "") == "ovo" for p in self._parts)
-        return "score" if hasattr(self.template, "decision_function") and not by_pairs else "label"
+        told = labelled or source.settings.positive is not None
+        return told or output_of(self.template) != "label"
 
     def readable(self, table: Table, names: list[str]) -> Any:
         blind = len(self._parts) == 1 and type(self.template).__module__.startswith(_BLIND_TO_NAMES)
@@ -126,45 +139,35 @@ class Estimator(Model):
         plain = blind and set(map(str, set(x.dtypes.tolist()))) <= {"float64", "int64"}
         return x.to_numpy(dtype=float) if plain or self._is_pairwise else x
 
-    def given(self, x: Any, trained: Any) -> tuple[Any, dict[str, Any]]:
-        """What to hand the estimator, with any keywords. It is a copy, since a step may write to
-        its input. `trained` are the input rows of the fit."""
-        if (narrow := self.narrowed(x)) is not None:
-            return narrow, {"check_input": False}
-        if self._is_pairwise:
-            return x[:, trained], {}
+    def given(self, x: Any, trained: Ints | None) -> Any:
+        """What to hand the estimator. It is a copy, since a step may write to its input. `trained`
+        are the columns of a precomputed matrix that stand for the fit's rows."""
+        if trained is not None:
+            return x[:, trained]
         if x.shape[1] == 1 and reads_documents(self.template):
-            return np.asarray(x).ravel().copy(), {}
-        return deepcopy(x), {}
+            return np.asarray(x).ravel().copy()
+        return deepcopy(x)
 
-    def narrowed(self, x: Any) -> Any:
-        """For a plain tree, `x` as the tree would convert it, or None unless that is all finite. A
-        small tree spends most of its time on checks, of which this is the one that counts."""
-        is_plain = type(self.template) in _TREES and self.template.criterion != "poisson"
-        if not is_plain or not isinstance(x, np.ndarray) or x.dtype.kind not in "fi":
-            return None
-        with np.errstate(all="ignore"):
-            narrow = np.asarray(x, np.float32)
-            return narrow if np.isfinite(np.einsum("np->", narrow)) else None
-
-    def fit(self, sample: Sample) -> Fitted:
-        present = np.unique(sample.y) if sample.response.classes else None
-        if present is not None and len(present) == 1:
-            return EstimatorFit(self, None, sample, present)
-        estimator = self._fresh(sample.settings.short_seed)
-        self.inner_splits.constrain_inner_cv(estimator, sample)
-        labels = sample.labels.copy()
-        if present is not None and self.numbers_classes:
-            labels = np.searchsorted(present, sample.y)
-        x, keywords = self.given(sample.x, sample.ids)
+    def fit(self, sample: Sample) -> "EstimatorFit":
+        labels, present = sample.labels.copy(), None
+        trained = sample.ids if self._is_pairwise else None
+        if sample.response.classes:
+            present = np.sort(sample.response.named(np.unique(sample.y)))
+            if len(present) == 1:
+                return EstimatorFit(self, None, sample, present, trained)
+            labels = np.searchsorted(present, labels) if self.numbers_classes else labels
+        estimator, keywords = self._fresh(sample.settings.short_seed), {}
         if sample.prior_weights is not None:
             keywords[self._weight_keyword()] = sample.prior_weights.copy()
         skip = self._is_valid or self.config["skip_parameter_validation"]
-        with config_context(**{**self.config, "skip_parameter_validation": skip}):
-            estimator.fit(x, labels, **keywords)
+        with (
+            config_context(**{**self.config, "skip_parameter_validation": skip}),
+            self.inner_splits.constrained(estimator, sample),
+        ):
+            estimator.fit(self.given(sample.x, trained), labels, **keywords)
         # A search survives a bad candidate, so its success proves nothing of its parameters.
-        self._is_valid = not any(map(searches, self._parts))
-        return EstimatorFit(self, estimator, sample, present)
+        self._is_valid = not any(map(grids, self._parts))
+        return EstimatorFit(self, estimator, sample, present, trained)
 
     def _fresh(self, seed: int) -> Any:
         """A copy to fit. Unseeded parts get a seed each, or two forests in a vote would be one."""
@@ -185,29 +188,23 @@ class Estimator(Model):
         return "sample_weight" if routed else weight_keyword(self.template)
 
     def engine(self, sample: Sample) -> Engine:
+        self.inner_splits.require_constrainable(sample)
         if sample.prior_weights is not None:
             self._weight_keyword()
-        self.inner_splits.require_constrainable(sample)
+            if self.config["enable_metadata_routing"]:  # any step may take or decline them
+                return _Refits(self, sample)
         return recognised_engine(self, self.template, sample) or _Refits(self, sample)
 
 
-def _searched(parameters: Mapping[str, Any]) -> Iterator[str]:
+def _searched(known: dict[str, Any]) -> Iterator[str]:
     """The paths of the parameters that a search overrides, so that setting them does nothing."""
-    for path, given in parameters.items():
-        owner, joint, last = path.rpartition("__")
-        if last in ("param_grid", "param_distributions"):
-            for grid in given if isinstance(given, list | tuple) else [given]:
-                yield from (f"{owner}{joint}estimator__{name}" for name in grid)
+    for path, part in known.items():
+        for grid in grids(part):
+            yield from (f"{path}__estimator__{name}".removeprefix("__") for name in grid)
 
 
 class _Refits(Engine):
     model: Estimator
-
-    @property
-    def refitter(self) -> tuple[Callable[[Sample], Fitted], Sample]:
-        if (narrow := self.model.narrowed(self.sample.x)) is None:
-            return super().refitter
-        return self.model.fit, replace(self.sample, x=np.ascontiguousarray(narrow))
 
     def resampled(self, plan: Resamples, log: FitLog) -> tuple[Predictions, Bools]:
         self.model.inner_splits.require_constrainable(self.sample, with_copies=True)
@@ -215,11 +212,15 @@ class _Refits(Engine):
 
 
 class EstimatorFit(Fitted):
-    """`estimator` is the fitted clone, or None if training held one class: the prediction."""
+    """`estimator` is the fitted clone, or None if training held one class: the prediction.
+    `present` are the classes that it held, sorted."""
 
-    def __init__(self, model: Estimator, estimator: Any, sample: Sample, present: Any) -> None:
+    def __init__(
+        self, model: Estimator, estimator: Any, sample: Sample, present: Any, trained: Ints | None
+    ) -> None:
         self.estimator, self._model, self._present = estimator, model, present
-        self._source, self._ids, self._output = sample.source, sample.ids, sample.output
+        self._trained, self._output = trained, sample.output
+        self._header = Header.of(sample.source)
         self._target = sample.response.without_rows()
         self.events = ("missing_class",) * (
             present is not None and len(present) < len(sample.response.classes)
@@ -231,40 +232,33 @@ class EstimatorFit(Fitted):
         return f"<fit of {self._model!r}>"
 
     def predict(self, new_rows: Any) -> Any:
-        table, trained = Table(new_rows), self._source.table
-        names = self._source.predictors()
-        if not (table.is_frame and trained.is_frame) and table.names != trained.names:
-            if len(table.names) != len(names):
-                raise InputError(f"The new rows have {len(table.names)} columns, not {len(names)}.")
-            names = table.names
-        x = self._model.readable(table, names)
+        table = Table(new_rows)
+        x = self._model.readable(table, self._header.predictors_in(table))
         return plain_predictions(self._target, self._predictions(x, self._target.multiclass))
 
     def predict_sample(self, sample: Sample, log: FitLog) -> Predictions:
         return self._predictions(sample.x, sample.source.needs_labels)
 
     def _call(self, method: str, x: Any) -> Any:
-        x, keywords = self._model.given(x, self._ids)
         with config_context(**self._model.config):
-            return getattr(self.estimator, method)(x, **keywords)
+            return getattr(self.estimator, method)(self._model.given(x, self._trained))
 
     def _predictions(self, x: Any, with_labels: bool) -> Predictions:
         target, rows = self._target, x.shape[0]
         if not target.classes:
             return Predictions("number", one_a_row(self._call("predict", x), rows).astype(float))
         if self.estimator is None:
-            return replace(target.from_labels(np.repeat(self._present, rows)), kind=self._output)
+            only = label_codes(target, self._present).astype(float)
+            return replace(target.from_labels(np.repeat(only, rows)), kind=self._output)
         labels = None
         if with_labels or self._output != "probability":
             predicted = self._named(one_a_row(self._call("predict", x), rows))
             labels = label_codes(target, predicted).astype(float)
             if self._output == "label":
                 return target.from_labels(labels)
-        if hasattr(self.estimator, "classes_"):
-            classes = self._named(self.estimator.classes_)
-        else:
-            classes = np.sort(np.asarray(target.classes)[self._present.astype(int)])
-        if self._output == "probability":
+        named = hasattr(self.estimator, "classes_")
+        classes = self._named(self.estimator.classes_) if named else self._present
+        if self._output == "probability" or not hasattr(self.estimator, "decision_function"):
             scores = probabilities(self._call("predict_proba", x))
             return target.predictions(self._output, class_scores(target, scores, classes), labels)
         scores = np.asarray(self._call("decision_function", x))
@@ -274,6 +268,4 @@ class EstimatorFit(Fitted):
         )
 
     def _named(self, labels: Any) -> Any:
-        if not self._model.numbers_classes:
-            return labels
-        return np.asarray(self._target.classes)[self._present[labels].astype(int)]
+        return self._present[labels] if self._model.numbers_classes else labels

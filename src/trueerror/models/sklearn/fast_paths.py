@@ -31,6 +31,7 @@ from trueerror.models.linear.fit import Objective, Problem
 from trueerror.models.linear.glm import Glm
 from trueerror.models.linear.least_squares import LeastSquares
 from trueerror.models.linear.model import engine_class
+from trueerror.models.sklearn.introspection import library
 from trueerror.models.sklearn.tuned_ridge import SCORINGS, RidgeSearch, TunedRidge
 from trueerror.splits.plans import Plan
 
@@ -51,12 +52,6 @@ _OPTIONS: dict[type, dict[str, tuple[Any, ...] | None]] = {
         "fit_intercept": (True,),
         "positive": (False,),
         "solver": ("auto", "cholesky", "svd"),
-    },
-    linear_model.RidgeCV: {
-        **dict.fromkeys(("alphas", "cv", "gcv_mode", "store_cv_results"), ANY),
-        "fit_intercept": (True,),
-        "alpha_per_target": (False,),
-        "scoring": tuple(SCORINGS),
     },
     linear_model.LogisticRegression: {
         **dict.fromkeys(("C", "intercept_scaling", "max_iter", "n_jobs", "random_state"), ANY),
@@ -105,7 +100,7 @@ def recognised_engine(model: Model, estimator: Any, sample: Sample) -> Engine | 
     last, scaled = _unwrapped(estimator)
     if last is None or type(last) is StandardScaler or (columns := _numeric(sample.x)) is None:
         return None
-    if type(last) in (GridSearchCV, linear_model.RidgeCV):
+    if type(last) is GridSearchCV:
         search = _ridge_search(last, scaled) if sample.prior_weights is None else None
         return TunedRidge(model, sample, search, columns.numbers) if search else None
     logistic = type(last) is linear_model.LogisticRegression
@@ -126,6 +121,8 @@ def recognised_engine(model: Model, estimator: Any, sample: Sample) -> Engine | 
     terms = tuple((column(name),) for name in columns.names)
     as_linear = replace(sample, x=Predictors(columns, last.fit_intercept, terms, ()))
     problem = Problem(Objective(family, family.link(None), float(ridge), scaled), as_linear)
+    if scaled and _is_nearly_constant(problem):
+        return None
     if not logistic and not ridge:
         return _Regression(model, sample, problem, getattr(last, "tol", 1e-6), scaled)
     if not ridge and problem.basis.redundant:
@@ -154,36 +151,26 @@ def _numeric(x: Any) -> Columns | None:
         return None
 
 
+def _is_nearly_constant(problem: Problem) -> bool:
+    """Whether StandardScaler may take a column's spread for rounding, in any training set that the
+    algebra would vouch for."""
+    basis = problem.centred
+    rounding = len(problem.sample) * np.finfo(float).eps * basis.shift
+    return bool((LEAST_SHARE * basis.variances <= rounding**2)[~basis.is_constant].any())
+
+
 def _ridge_search(search: Any, scaled: bool) -> RidgeSearch | None:
-    if type(search) is linear_model.RidgeCV:
-        alphas, within = np.atleast_1d(search.alphas), False
-        if search.cv is None and search.scoring not in (None, "neg_mean_squared_error"):
-            return None
-    else:
-        inner, within = _unwrapped(search.estimator)
-        grid = search.param_grid
-        name = (
-            f"{search.estimator.steps[-1][0]}__alpha"
-            if type(search.estimator) is Pipeline
-            else "alpha"
-        )
-        if (
-            type(inner) is not linear_model.Ridge
-            or not isinstance(grid, dict)
-            or list(grid) != [name]
-        ):
-            return None
-        alphas = np.asarray(grid[name])
-    if (
-        alphas.ndim != 1
-        or alphas.dtype.kind not in "fi"
-        or not len(alphas)
-        or not (alphas > 0).all()
-    ):
+    inner, within = _unwrapped(search.estimator)
+    step = f"{search.estimator.steps[-1][0]}__" if type(search.estimator) is Pipeline else ""
+    name, grid = f"{step}alpha", search.param_grid
+    if type(inner) is not linear_model.Ridge or not isinstance(grid, dict) or list(grid) != [name]:
         return None
-    each_row = type(search) is linear_model.RidgeCV and search.cv is None
-    label = name if type(search) is GridSearchCV else "alpha"
-    return RidgeSearch(label, alphas, search.cv, search.scoring, each_row, scaled or within, within)
+    if hasattr(search.cv, "split") and library(search.cv) != "sklearn":
+        return None  # it may read X, which it must get as the search would hand it
+    alphas = np.asarray(grid[name])
+    if alphas.ndim != 1 or alphas.dtype.kind not in "fi" or not (len(alphas) and alphas.min() > 0):
+        return None
+    return RidgeSearch(name, alphas, search.cv, search.scoring, scaled or within, within)
 
 
 class _Logistic(Glm):

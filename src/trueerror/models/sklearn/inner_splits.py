@@ -1,19 +1,25 @@
 """Makes the splits inside a user's estimator obey groups and time, and keep copies together."""
 
 from collections.abc import Iterator
-from numbers import Integral
+from contextlib import contextmanager
+from dataclasses import dataclass
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+import sklearn
 from sklearn import model_selection
+from sklearn.preprocessing import TargetEncoder
+from sklearn.utils import _safe_indexing
+from sklearn.utils.multiclass import type_of_target
 
 from trueerror.data.arrays import Ints
 from trueerror.data.sample import Sample
 from trueerror.errors import InputError
-from trueerror.splits.draws import forward
-from trueerror.splits.given import seeded
-
-Splits = list[tuple[Ints, Ints]]
+from trueerror.models.sklearn.introspection import is_frozen, parameters, parts
+from trueerror.splits.draws import forward, holdout
+from trueerror.splits.given import Splits, seeded
+from trueerror.splits.plans import Plan
 
 # These hand all their rows, in order, to the estimators inside them.
 _TRANSPARENT = (
@@ -24,40 +30,17 @@ _TRANSPARENT = (
 _CROSS_FITTING = ("StackingClassifier", "StackingRegressor", "TargetEncoder")
 _DEFAULT_FOLDS = 5
 _AUTO_STOPPING_ROWS = 10_000  # beyond these, histogram boosting stops early unless told not to
-
-
-def parts(value: Any, above: tuple[Any, ...] = ()) -> Iterator[tuple[Any, tuple[Any, ...]]]:
-    """Every estimator within `value`, a grid's candidates too, with the estimators around it."""
-    if isinstance(value, dict | list | tuple):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from parts(item, above)
-    elif hasattr(value, "fit") and not isinstance(value, type):
-        yield value, above
-        if not is_frozen(value):
-            yield from parts(parameters(value), (*above, value))
-
-
-def parameters(part: Any) -> dict[str, Any]:
-    if hasattr(part, "get_params"):
-        try:
-            return dict(part.get_params(deep=False))
-        except TypeError:
-            return dict(part.get_params())
-    return dict(getattr(part, "__dict__", {}))
-
-
-def is_frozen(part: Any) -> bool:
-    return type(part).__name__ == "FrozenEstimator"
+_ENCODER_TAKES_SPLITS = tuple(map(int, sklearn.__version__.split(".")[:2])) >= (1, 9)
 
 
 class InnerSplits:
     """The parts of an estimator that split their own rows."""
 
     def __init__(self, estimator: Any) -> None:
-        self._parts = [(part, above) for part, above in parts(estimator) if not is_frozen(part)]
-        self._splitting = [(part, above) for part, above in self._parts if _splits(part)]
+        self._parts = [part for part, _ in parts(estimator) if not is_frozen(part)]
+        self._splitting = _splitting(estimator)
         for part, _ in self._splitting:
-            if not isinstance(part.cv, Integral | None) and (
+            if not isinstance(part.cv, Real | None) and (
                 not hasattr(part.cv, "split") or hasattr(part.cv, "test_fold")
             ):
                 raise InputError(
@@ -77,24 +60,28 @@ class InnerSplits:
             need = "group" if sample.times is None else "time"
             raise InputError(f"{obstacle}, so its splits cannot be made to follow the {need}.")
 
-    def constrain_inner_cv(self, estimator: Any, sample: Sample) -> None:
-        """Sets the splits of `estimator`, a fresh copy of ours, for a fit to `sample`."""
+    @contextmanager
+    def constrained(self, estimator: Any, sample: Sample) -> Iterator[None]:
+        """Sets the splits of `estimator`, a fresh copy of ours, during a fit to `sample`."""
         copied = sample.groups is not None and np.bincount(sample.ids).max() > 1
         self.require_constrainable(sample, bool(copied))
-        for part, above in list(parts(estimator)) if self._splitting else ():
-            if is_frozen(part) or not _splits(part):
-                continue
-            if _picker(above) is None:
-                cv = constrained_cv(part.cv, sample)
-            else:
-                cv = part.cv if isinstance(part.cv, Integral | None) else seeded(part.cv, sample)
-            if type(part).__name__ == "RidgeCV" and part.cv is None and cv is not None:
+        found = _splitting(estimator) if self._splitting else []
+        own = [(part, above, part.cv) for part, above in found]
+        for part, above, cv in own:
+            part.cv = seeded(cv, sample.settings.short_seed)
+            if _own_way(part, above) is None:
+                part.cv = constrained_cv(cv, sample)
+            if isinstance(part, TargetEncoder) and isinstance(part.cv, Integral):
+                part.cv = _encoder_folds(part, sample)
+            if type(part).__name__ == "RidgeCV" and cv is None and part.cv is not None:
                 # On folds it would change from the squared error to R².
                 part.scoring = part.scoring or "neg_mean_squared_error"
+        yield
+        for part, _, cv in own:  # the fit is to hold no rows
             part.cv = cv
 
     def _obstacles(self, sample: Sample) -> Iterator[str]:
-        for part, _ in self._parts:
+        for part in self._parts:
             name = type(part).__name__
             if _stops_early(part, len(sample)):
                 yield f"{name} holds out rows at random for itself (early stopping)"
@@ -102,22 +89,28 @@ class InnerSplits:
                 yield f"{name} splits rows at random for itself (probability=True)"
         for part, above in self._splitting:
             name = type(part).__name__
-            if picker := _picker(above):
-                yield f"{name} splits rows that {picker} has picked"
+            if way := _own_way(part, above):
+                yield f"{name} {way}"
             pooled = name == "CalibratedClassifierCV" and part.ensemble is False
             if sample.times is not None and (name in _CROSS_FITTING or pooled):
                 yield f"{name} predicts each of its rows from the others"
 
 
-def _splits(part: Any) -> bool:
-    return "cv" in parameters(part) and not isinstance(part.cv, str | bool)
+def _splitting(estimator: Any) -> list[tuple[Any, tuple[Any, ...]]]:
+    return [
+        (part, above)
+        for part, above in parts(estimator)
+        if not is_frozen(part) and "cv" in parameters(part) and not isinstance(part.cv, str | bool)
+    ]
 
 
-def _picker(above: tuple[Any, ...]) -> str | None:
-    """The first of these estimators that may pass on other rows than it was given."""
+def _own_way(part: Any, above: tuple[Any, ...]) -> str | None:
+    """Why a part cannot be handed splits of the sample's rows, if it cannot."""
     for kind in map(type, above):
         if kind.__name__ not in _TRANSPARENT or not kind.__module__.startswith("sklearn."):
-            return kind.__name__
+            return f"splits rows that {kind.__name__} has picked"
+    if isinstance(part, TargetEncoder) and not _ENCODER_TAKES_SPLITS:
+        return "splits rows at random for itself before scikit-learn 1.9"
     return None
 
 
@@ -128,42 +121,70 @@ def _stops_early(part: Any, rows: int) -> bool:
     return rows > _AUTO_STOPPING_ROWS if stops == "auto" else bool(stops)
 
 
+def _encoder_folds(encoder: Any, sample: Sample) -> Any:
+    """Its usual folds. From scikit-learn 1.9 it shuffles them, but has no seed of its own."""
+    own = parameters(encoder)
+    if own.get("random_state", "deprecated") != "deprecated" or own.get("shuffle") is False:
+        return encoder.cv
+    kind = type_of_target(sample.labels) if encoder.target_type == "auto" else encoder.target_type
+    folds = model_selection.KFold if kind == "continuous" else model_selection.StratifiedKFold
+    return folds(encoder.cv, shuffle=True, random_state=sample.settings.short_seed)
+
+
 def constrained_cv(cv: Any, sample: Sample) -> Any:
     """`cv` as it is for independent rows, or else splits like its own that obey the sample."""
-    cv = cv if isinstance(cv, Integral | None) else seeded(cv, sample)
+    cv = seeded(cv, sample.settings.short_seed)
+    if sample.times is None and sample.groups is None:
+        return cv
+    if isinstance(cv, Real) and not isinstance(cv, Integral):
+        return _listed(holdout(sample, cv))
     if sample.times is not None:
         return _in_time(cv, sample, int(sample.times.max()) + 1)
-    if sample.groups is None:
-        return cv
+    assert sample.groups is not None
     if isinstance(cv, Integral | None):
         kind = (
             model_selection.StratifiedGroupKFold
             if sample.response.classes
             else model_selection.GroupKFold
         )
-        cv = kind(min(int(cv or _DEFAULT_FOLDS), sample.units))
-    if "Group" in type(cv).__name__:
-        return list(cv.split(sample.y, sample.y, sample.groups))
-    return _by_units(cv, sample.groups, sample)
+        folds = kind(min(int(cv or _DEFAULT_FOLDS), sample.units))
+        return list(folds.split(sample.y, sample.y, sample.groups))
+    return _ByUnits(cv, sample.groups, sample.labels)
 
 
-def _in_time(cv: Any, sample: Sample, times: int) -> Splits:
+def _in_time(cv: Any, sample: Sample, times: int) -> Any:
     assert sample.times is not None
     if isinstance(cv, model_selection.TimeSeriesSplit) and sample.groups is None:
-        return _by_units(cv, sample.times, sample)
+        return _ByUnits(cv, sample.times, sample.labels)
     count = min(
         int(getattr(cv, "n_splits", cv if isinstance(cv, Integral) else _DEFAULT_FOLDS)), times - 1
     )
     horizon, gap = max(times // (count + 1), 1), getattr(cv, "gap", 0)
-    plan = forward(sample, max(times - count * horizon - gap, 1), horizon, gap)
+    return _listed(forward(sample, max(times - count * horizon - gap, 1), horizon, gap))
+
+
+def _listed(plan: Plan) -> Splits:
     splits = [(plan.train(k), plan.rows[plan.entries(k)]) for k in range(plan.size)]
     return [(train, test) for train, test in splits if len(train)]
 
 
-def _by_units(splitter: Any, units: Ints, sample: Sample) -> Splits:
-    """Splits whole units, each standing in as its first row."""
-    y = sample.y[np.unique(units, return_index=True)[1]]
-    return [
-        (np.flatnonzero(np.isin(units, train)), np.flatnonzero(np.isin(units, test)))
-        for train, test in splitter.split(y, y)
-    ]
+@dataclass(frozen=True, eq=False)
+class _ByUnits:
+    """A splitter made to keep units whole. It waits to be handed X, which earlier steps of a
+    pipeline may have changed."""
+
+    splitter: Any
+    units: Ints
+    y: Any
+
+    def split(self, x: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[Ints, Ints]]:
+        if "Group" in type(self.splitter).__name__:
+            yield from self.splitter.split(x, self.y, self.units)
+            return
+        first = np.unique(self.units, return_index=True)[1]  # each unit stands in as its first row
+        for split in self.splitter.split(_safe_indexing(x, first), self.y[first]):
+            train, test = (np.isin(self.units, np.arange(len(first))[side]) for side in split)
+            yield np.flatnonzero(train), np.flatnonzero(test)
+
+    def get_n_splits(self, x: Any = None, y: Any = None, groups: Any = None) -> int:
+        return int(self.splitter.get_n_splits()) if x is None else len(list(self.split(x)))

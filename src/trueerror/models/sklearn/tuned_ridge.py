@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from trueerror.data.matrix import Matrix
 from trueerror.data.predictions import Predictions
 from trueerror.data.sample import Sample
 from trueerror.linalg.ridge_path import RidgePath
-from trueerror.models.base import Engine, FitLog, Fitted, Model, attempt
+from trueerror.models.base import Engine, FitLog, Fitted, Model
 from trueerror.models.sklearn.inner_splits import constrained_cv
 
 _EPSILON = np.finfo(float).eps
@@ -54,7 +54,6 @@ class RidgeSearch:
     alphas: Floats
     cv: Any
     scoring: str | None
-    each_row: bool
     scaled: bool
     scaled_within: bool
 
@@ -73,10 +72,7 @@ class RidgeSearch:
 
     def _losses(self, path: RidgePath, sample: Sample) -> Floats:
         x, y, cv = sample.x, sample.y, constrained_cv(self.cv, sample)
-        if self.each_row and cv is None:
-            errors = (y[:, None] - path.predict(x)) / (1 - path.leverages(x))
-            return np.asarray(np.square(errors).mean(axis=0))
-        loss = SCORINGS["neg_mean_squared_error" if self.each_row else self.scoring]
+        loss = SCORINGS[self.scoring]
         losses, scales = np.zeros(len(self.alphas)), None if self.scaled_within else path.scales
         for train, test in check_cv(cv).split(x, y):
             inner = _sure(RidgePath(x.take(train, 0), y[train], self.alphas, scales))
@@ -96,38 +92,13 @@ class _Chosen(Fitted):
         return sample.predictions(self.predict(np.asarray(sample.x, dtype=float)))
 
 
-class _Deferred(Fitted):
-    """The fit to all rows. The search itself runs only if someone wants it for new rows."""
-
-    def __init__(self, chosen: Fitted, model: Model, sample: Sample) -> None:
-        self._chosen, self._model, self._sample, self.kept = chosen, model, sample, chosen.kept
-
-    def __repr__(self) -> str:
-        return f"<fit of {self._model!r}>"
-
-    @cached_property
-    def _real(self) -> Any:
-        return attempt(lambda: self._model.fit(self._sample))
-
-    @property
-    def estimator(self) -> Any:
-        return self._real.estimator
-
-    def predict(self, new_rows: Any) -> Any:
-        return self._real.predict(new_rows)
-
-    def predict_sample(self, sample: Sample, log: FitLog) -> Predictions:
-        return self._chosen.predict_sample(replace(sample, x=np.asarray(sample.x)), log)
-
-
 class TunedRidge(Engine):
+    """The fit to all rows, which users may keep, is the search's own."""
+
     def __init__(self, model: Model, sample: Sample, search: RidgeSearch, x: Matrix) -> None:
         super().__init__(model, sample)
         self._fit = partial(search.fit, model)
         self._dense = replace(sample, x=np.ascontiguousarray(x[:]))
-
-    def fit_all(self) -> Fitted:
-        return _Deferred(attempt(lambda: self._fit(self._dense)), self.model, self.sample)
 
     @property
     def refitter(self) -> tuple[Callable[[Sample], Fitted], Sample]:
