@@ -4,8 +4,8 @@ import numpy as np
 from scipy import stats
 
 import trueerror as te
-from trueerror.checks import loss_cautions
-from trueerror.methods.defaults import headline_method
+from trueerror.checks.losses import loss_cautions
+from trueerror.methods.defaults import headline_method, run_headline
 from trueerror.metrics.catalogue import metrics_for
 from trueerror.studies.setup import engine_for, source_of
 
@@ -30,7 +30,7 @@ def trial(world, number, rivals=True):
     )
     found = {}
     for metric in metrics:
-        outcome = headline_method(engine, metric)[0].run(engine, [metric])
+        outcome = run_headline(headline_method(engine, metric)[0], engine, [metric])
         cautioned = bool(loss_cautions(engine.sample, metric, outcome))
         found[metric.name] = {
             "truth": truths[metric.name],

@@ -12,6 +12,7 @@ from .methods.validation import Forward as Forward
 from .methods.validation import Holdout as Holdout
 from .methods.validation import LeaveOneOut as LeaveOneOut
 from .methods.validation import Training as Training
+from .metrics.catalogue import metric as metric
 from .models.linear.model import linear as linear
 from .results.audit import Audit as Audit
 from .results.comparison import Comparison as Comparison

@@ -22,7 +22,7 @@ LOGISTIC = te.linear("event ~ x + z", "binomial")
             "y ~ C(unit) * x * g",
             6000,
             {"time": np.arange(6000)},
-            "forward validation, 60 at a time",
+            "forward validation, from 1,000 origins",
         ),
         (LOGISTIC, 60, {}, "leave-one-out"),
         (LOGISTIC, 4000, {}, "approximate leave-one-out"),

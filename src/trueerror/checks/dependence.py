@@ -1,159 +1,206 @@
-"""Finds rows that are not independent: an identifier that repeats, or errors that run in time."""
+"""Finds rows that are not independent: groups that repeat, or errors that run in time."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
-from trueerror.data.arrays import Floats, Ints, renumber, stable_order, totals
-from trueerror.data.columns import Column, Factor, as_column, codes_of
+from trueerror.checks import identifiers
+from trueerror.checks.ties import tied_rows
+from trueerror.data.arrays import Floats, Ints, stable_order, totals
+from trueerror.data.columns import Column, Factor, as_column, codes_of, missing
 from trueerror.data.fingerprint import predictor_columns
 from trueerror.data.sample import Sample
 from trueerror.data.table import Table
-from trueerror.errors import Caution, InputError
+from trueerror.errors import Caution, InputError, listing
 
 _FALSE_ALARMS = 0.005
 _ROWS_GLANCED_AT = 200
-_LEAST_GROUPS = 8
+_ROWS_IN_ORDER = 50_000  # enough to show any correlation that matters
 _LEAST_CORRELATION = 0.1
-_IDENTIFIERS = {
-    "id", "uid", "uuid", "patient", "subject", "participant", "person", "customer", "user",
-    "cluster",
-}  # fmt: skip
-_TIMES = {
-    "time", "t", "date", "datetime", "timestamp", "year", "quarter", "month", "week", "day",
-    "period",
-}  # fmt: skip
+_MANY_LEVELS = 20
 
 
-def _words(name: str) -> list[str]:
-    return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]
+@dataclass(frozen=True, eq=False)
+class Suspicion:
+    """The rows may need a `role`, for which `codes` would serve, or the `column` of that name. One
+    that is not `binding` is too weak to change a split unasked."""
+
+    role: Literal["group", "time"]
+    codes: Ints
+    caution: Caution
+    binding: bool
+    column: str | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class Dependence:
     """`errors` are held out, one a row. A model that `memorises` can hide dependence from them, so
-    the target itself is examined too."""
+    the target itself is examined too. A formula names the columns in `named`."""
 
     sample: Sample
     errors: Floats
     memorises: bool
     target_columns: tuple[str, ...]
+    named: Collection[str]
+
+    def _standardised(self, rows: Ints | slice = slice(None)) -> list[Floats]:
+        """As ranks, so that a few wild rows decide nothing."""
+        both = [self.errors, self.sample.y] if self.memorises else [self.errors]
+        ranks = [_midranks(codes_of(values[rows])) for values in both]
+        return [(each - each.mean()) / each.std() for each in ranks if each.std()]
 
     @cached_property
     def _series(self) -> list[Floats]:
-        """As ranks, so that a few wild rows decide nothing."""
-        both = [self.errors, self.sample.y] if self.memorises else [self.errors]
-        ranks = [_midranks(codes_of(values)) for values in both]
-        return [(each - each.mean()) / each.std() for each in ranks if each.std()]
+        return self._standardised()
 
     @cached_property
     def _predictors(self) -> dict[str, Column]:
         return dict(predictor_columns(self.sample))
 
-    def _columns(self) -> Iterator[tuple[str, Column]]:
+    @cached_property
+    def _measured(self) -> dict[str, Floats]:
+        numbers = ((n, c) for n, c in self._predictors.items() if not isinstance(c, Factor))
+        return {name: column for name, column in numbers if name not in self._times}
+
+    @cached_property
+    def _columns(self) -> dict[str, Column]:
         """Every column that might say which rows belong together, whether the model reads it or
         not."""
         source, aside = self.sample.source, self.sample.source.table.aside
         names = [] if source.table.is_sparse else source.predictors(*self.target_columns)
+        found = {}
         for name in [*names, *(aside.names if aside else ())]:
+            table = self._table_of(name)
             with suppress(InputError):
-                yield name, self._column(name)
+                if name in self._predictors and name not in table.dates:
+                    found[name] = self._predictors[name]
+                else:
+                    found[name] = as_column(table.typed(name))[self.sample.ids]
+        return found
 
-    def _column(self, name: str) -> Column:
-        if name in self._predictors:
-            return self._predictors[name]
-        return as_column(self._table_of(name).column(name))[self.sample.ids]
+    @cached_property
+    def _times(self) -> dict[str, Column]:
+        return {
+            name: column
+            for name, column in self._columns.items()
+            if name in self._table_of(name).dates
+            or (identifiers.is_named_as_time(name) and not isinstance(column, Factor))
+        }
 
     def _table_of(self, name: str) -> Table:
         table = self.sample.source.table
         return table.aside if table.aside and name in table.aside else table
 
-    def identifier(self) -> tuple[Caution, Ints] | None:
-        """The likeliest identifier that repeats, and its groups."""
-        candidates = [
-            (name, codes)
-            for name, column in self._columns()
-            if (codes := _groups(name, column)) is not None
-        ]
-        found = []
-        for name, codes in candidates:
-            named = bool(_IDENTIFIERS.intersection(_words(name)[-1:]))
-            tests = [_clustering(codes, series) for series in self._series]
-            alike = max(
-                (share for share, p in tests if p < _FALSE_ALARMS / len(candidates)), default=0.0
-            )
-            if named or (alike > _LEAST_CORRELATION / 2 and self._acts_as_a_label(name, codes)):
-                found.append((named, alike, name, codes))
-        if not found:
-            return None
-        _, _, name, codes = max(found, key=lambda each: each[:2])
+    def groups(self) -> Suspicion | None:
+        """The likeliest identifier that repeats; failing one, rows tied in their predictors."""
+        found = max(self._identifiers(), key=lambda each: each[:2], default=None)
+        if found is None:
+            return self._ties()
+        binding, _, name, codes = found
         message = (
             f"{name!r} looks like an identifier: its {codes.max() + 1:,} values repeat over "
             f"{len(codes):,} rows. Splits that part its rows flatter the model on new ones."
         )
-        return Caution(
-            "repeated_identifier", message, f"Pass group={name!r} (--group).", (name,)
-        ), codes
+        remedy = f"Pass group={name!r} (--group), or group=False (--no-group) to split rows singly."
+        caution = Caution("repeated_identifier", message, remedy, (name,))
+        return Suspicion("group", codes, caution, binding, name)
+
+    def _identifiers(self) -> Iterator[tuple[bool, float, str, Ints]]:
+        candidates = [
+            (name, named, codes)
+            for name, column in self._columns.items()
+            if name not in self._times
+            if (named := identifiers.is_named_as_identifier(name))
+            or identifiers.may_be_a_label(name, column)
+            if (codes := identifiers.repeating(column)) is not None
+            if named or (codes.max() + 1 <= len(codes) / 1.5 and self._acts_as_a_label(name, codes))
+        ]
+        for name, named, codes in candidates:
+            alike = self._alike(codes, len(candidates))
+            modelled = name in self.named and name in self._predictors
+            if named or (alike > _LEAST_CORRELATION / 2 and not modelled):
+                telling = named or codes.max() + 1 >= _MANY_LEVELS
+                yield bool(telling and not modelled), named + alike, name, codes
+
+    def _alike(self, codes: Ints, tests: int = 1) -> float:
+        found = (_clustering(codes, series) for series in self._series)
+        return max((share for share, p in found if p < _FALSE_ALARMS / tests), default=0.0)
 
     def _acts_as_a_label(self, name: str, codes: Ints) -> bool:
-        """A column that the model reads may be just a category with an effect. It is more if its
-        rows lie together, or if it fixes some other predictor."""
-        if name not in self._predictors or np.count_nonzero(np.diff(codes)) == codes.max():
+        """A column that the model reads may be just a category with an effect. It is more if it
+        fixes some measurement, which does not in turn rise or fall with it."""
+        if name not in self._predictors:
             return True
-        first = np.unique(codes, return_index=True)[1][codes]
-        others = (
-            c.codes if isinstance(c, Factor) else c
-            for other, c in self._predictors.items()
-            if other != name
-        )
-        return any(np.ptp(values) > 0 and (values == values[first]).all() for values in others)
+        first = np.unique(codes, return_index=True)[1]
+        others = (c for other, c in self._measured.items() if other != name)
+        fixed = (c[first] for c in others if (c == c[first][codes]).all())
+        return any(len(np.unique(values)) > 2 and not _is_monotone(values) for values in fixed)
 
-    def time(self) -> tuple[Caution, Ints] | None:
+    def _ties(self) -> Suspicion | None:
+        found = tied_rows(self._measured, self.sample.settings.random("ties"))
+        if found is None or self._alike(found[1]) <= _LEAST_CORRELATION / 2:
+            return None
+        names, codes = found
+        first = np.unique(codes, return_index=True)[1][codes]
+        if any((own == own[first]).all() for own in self._modelled):
+            return None
+        message = (
+            f"The {len(codes):,} rows fall into {codes.max() + 1:,} groups that are equal in "
+            f"{listing(names)}, far beyond chance. Splits that part them flatter the model on new "
+            "ones."
+        )
+        remedy = (
+            "Pass group= (--group) a column that names them, or group=False (--no-group) to split "
+            "rows singly."
+        )
+        return Suspicion("group", codes, Caution("tied_rows", message, remedy, tuple(names)), True)
+
+    @property
+    def _modelled(self) -> Iterator[Ints]:
+        """The groups of factors that a formula names, and so means to have seen."""
+        columns = (column for name, column in self._predictors.items() if name in self.named)
+        many = (c for c in columns if isinstance(c, Factor) and len(c.levels) >= _MANY_LEVELS)
+        return (column.codes for column in many)
+
+    def time(self) -> Suspicion | None:
         """Serial correlation in the order of a column that holds times, or else of the rows."""
-        dated = {
-            name: column for name, column in self._columns() if self._holds_times(name, column)
-        }
-        orders = [(name, _ranks(column)) for name, column in dated.items()]
-        orders = [(name, times) for name, times in orders if times.max() + 1 >= len(times) / 2]
-        if not self._is_sorted_by_something_else(dated):
-            orders.append(("", np.arange(len(self.sample))))
-        for name, times in orders:
-            order = stable_order(times)
-            correlation = max((_serial_correlation(s[order]) for s in self._series), default=0)
-            if correlation > 0:
-                return _time_caution(name, correlation), times
+        rows = len(self.sample)
+        for name, is_date in sorted(self._dated(), key=lambda each: not each[1]):
+            times = identifiers.ranks(self._times[name])
+            if times.max() + 1 < (identifiers.LEAST_GROUPS if is_date else rows / 2):
+                continue
+            # Rows of one time may be sorted by anything, so they are shuffled.
+            shuffled = self.sample.settings.random("ties in time").permutation(rows)
+            if correlation := self._serial(shuffled[stable_order(times[shuffled])]):
+                return Suspicion("time", times, _time_caution(name, correlation), is_date, name)
+        if (correlation := self._serial(np.arange(rows))) and not self._is_sorted_otherwise():
+            return Suspicion("time", np.arange(rows), _time_caution("", correlation), False)
         return None
 
-    def _holds_times(self, name: str, column: Column) -> bool:
-        if isinstance(column, Factor):
-            return (
-                all(re.match(r"\d{4}-\d\d", str(level)) for level in column.levels[:20])
-                and column.codes.min() >= 0
-            )
-        dated = name in self._table_of(name).dates or _TIMES.intersection(_words(name))
-        return bool(dated and np.isfinite(column).all())
+    def _dated(self) -> Iterator[tuple[str, bool]]:
+        for name, column in self._times.items():
+            if not missing(column).any() and not identifiers.is_birth_date(name):
+                yield name, name in self._table_of(name).dates
 
-    def _is_sorted_by_something_else(self, dated: dict[str, Column]) -> bool:
+    def _serial(self, order: Ints) -> float:
+        return max(map(_serial_correlation, self._standardised(order[:_ROWS_IN_ORDER])), default=0)
+
+    def _is_sorted_otherwise(self) -> bool:
         """Rows sorted by the target or by a measurement are alike for that reason alone."""
-        if self.sample.response.classes:
-            if np.count_nonzero(np.diff(self.sample.y)) < len(self.sample.response.classes):
+        if classes := self.sample.response.classes:
+            if np.count_nonzero(np.diff(self.sample.y)) < len(classes):
                 return True
         elif _is_sorted_in_blocks(self.sample.y):
             return True
-        measured = (
-            c
-            for name, c in self._predictors.items()
-            if name not in dated and not isinstance(c, Factor)
-        )
         return any(
             _is_monotone(c)
             and np.ptp(np.diff(c)) > 1e-9 * np.ptp(c)
             and np.count_nonzero(np.diff(c)) > 1
-            for c in measured
+            for c in self._measured.values()
         )
 
 
@@ -164,9 +211,9 @@ def _time_caution(name: str, correlation: float) -> Caution:
         f"In {where}, each row is like the one before (correlation {correlation:.2f}). If that "
         "order is time, shuffled splits let the model see the future."
     )
-    if name:
-        return Caution("time_order", message, f"Pass time={name!r} (--time).", (name,))
-    return Caution("time_order", message, "Pass time= (--time) a column that orders the rows.")
+    keyword = f"time={name!r} (--time)" if name else "time= (--time) a column that orders the rows"
+    remedy = f"Pass {keyword}, or time=False (--no-time) if the order does not matter."
+    return Caution("time_order", message, remedy, (name,) if name else ())
 
 
 def _is_sorted_in_blocks(values: Floats) -> bool:
@@ -179,26 +226,9 @@ def _is_monotone(values: Floats) -> bool:
     return all(each.min() >= 0 or each.max() <= 0 for each in steps)
 
 
-def _ranks(column: Column) -> Ints:
-    return renumber(column.codes) if isinstance(column, Factor) else codes_of(column)
-
-
 def _midranks(codes: Ints) -> Floats:
     counts = np.bincount(codes)
     return (np.cumsum(counts) - counts / 2)[codes]
-
-
-def _groups(name: str, column: Column) -> Ints | None:
-    """The column's codes, if it is text or whole numbers that repeat, and is not about time."""
-    if _TIMES.intersection(_words(name)):
-        return None
-    if isinstance(column, Factor):
-        if column.codes.min() < 0:
-            return None
-    elif any((part != part.round()).any() for part in (column[:_ROWS_GLANCED_AT], column)):
-        return None
-    codes = _ranks(column)
-    return codes if _LEAST_GROUPS <= codes.max() + 1 <= len(codes) / 1.5 else None
 
 
 def _clustering(codes: Ints, values: Floats) -> tuple[float, float]:

@@ -1,4 +1,4 @@
-"""Finds a predictor that gives the target away."""
+"""Finds predictors that give the target away."""
 
 from itertools import compress, islice
 
@@ -16,9 +16,11 @@ _LEAST_ROWS = 12
 _LEAST_OF_A_CLASS = 5
 # The share of the target's variance that one column must explain alone.
 _FOR_NUMBERS, _FOR_CLASSES = 0.98, 0.9
+_EXACT = 1e-5  # the share that rounding leaves of a sum
+_MOST_SUMMED = 300
 
 
-def leak_cautions(sample: Sample) -> list[Caution]:
+def leak_caution(sample: Sample) -> Caution | None:
     # In random order, so that rows sorted by the target do not look like a column's doing.
     rows = sample.settings.random("leaks").choice(
         len(sample), min(len(sample), _ROWS), replace=False
@@ -29,23 +31,52 @@ def leak_cautions(sample: Sample) -> list[Caution]:
         and min(y.sum(axis=0).max(), len(y) - y.sum(axis=0).max()) < _LEAST_OF_A_CLASS
     )
     if len(rows) < _LEAST_ROWS or scarce or not np.ptp(y):
-        return []
+        return None
     y, least = y - y.mean(axis=0), _FOR_CLASSES if sample.response.classes else _FOR_NUMBERS
     names: list[str] = []
+    numbers: dict[str, Floats] = {}
     columns = predictor_columns(sample)
     while some := dict(islice(columns, _COLUMNS)):
         ordered = np.array([not isinstance(column, Factor) for column in some.values()])
         values = np.array([getattr(c, "codes", c)[rows] for c in some.values()], dtype=float)
         explained = np.maximum(_by_neighbours(values, y, ordered), _by_line(values, y) * ordered)
+        numbers.update(compress(zip(some, values, strict=True), ordered))
         names += compress(some, explained >= least)
+    verb = "alone all but determines" if len(names) == 1 else "each all but determine"
+    if not names and not sample.response.classes:
+        names, verb = _summands(numbers, sample.y[rows]), "together all but determine"
     if not names:
-        return []
+        return None
+    it, them = ("It", "it") if len(names) == 1 else ("They", "them")
     message = (
-        f"{listing(names)} alone all but determines {sample.response.name!r}. It "
-        "may be made from the target."
+        f"{listing(names)} {verb} {sample.response.name!r}. {it} may be made from the target, or "
+        f"the target from {them}."
     )
-    remedy = "Leave it out, unless it will be known before the target is."
-    return [Caution("target_leak", message, remedy, tuple(names))]
+    remedy = f"Leave {them} out, unless known before the target is."
+    return Caution("target_leak", message, remedy, tuple(names))
+
+
+def _summands(numbers: dict[str, Floats], y: Floats) -> list[str]:
+    """The columns of which the target is a weighted sum or, failing that, a product or ratio."""
+    if not 2 <= len(numbers) <= min(len(y) / 2, _MOST_SUMMED):
+        return []
+    names, values = np.array(list(numbers)), np.array(list(numbers.values()))
+    kept = np.isfinite(values).all(axis=1)
+    found = names[kept][_in_exact_sum(values[kept], y)]
+    kept &= (values > 0).all(axis=1)
+    if not len(found) and y.min() > 0:
+        found = names[kept][_in_exact_sum(np.log(values[kept]), np.log(y))]
+    return found.tolist()
+
+
+def _in_exact_sum(values: Floats, y: Floats) -> Bools:
+    columns = np.vstack([values, y])
+    columns -= columns.mean(axis=1, keepdims=True)
+    columns /= np.maximum(np.linalg.norm(columns, axis=1, keepdims=True), 1e-300)
+    gram = columns @ columns.T
+    slopes = np.linalg.solve(gram[:-1, :-1] + 1e-11 * np.eye(len(values)), gram[:-1, -1])
+    unexplained = max(1 - slopes @ gram[:-1, -1], 1e-12)
+    return (np.abs(slopes) > 3 * unexplained**0.5) & (unexplained < _EXACT)
 
 
 def _by_neighbours(values: Floats, y: Floats, ordered: Bools) -> Floats:

@@ -1,10 +1,12 @@
 """Which method gives the headline, and which stand beside it. Only the data's shape decides."""
 
 from collections.abc import Sequence
-from math import ceil
+from dataclasses import replace
+from functools import partial
+from math import ceil, inf
 
 from trueerror.methods.bootstrap import LABELS, Bootstrap
-from trueerror.methods.method import Method
+from trueerror.methods.method import Method, MethodResult
 from trueerror.methods.validation import (
     USUAL_FOLDS,
     ApproximateLeaveOneOut,
@@ -12,6 +14,7 @@ from trueerror.methods.validation import (
     Forward,
     Holdout,
     LeaveOneOut,
+    ThinnedForward,
     Training,
     most_folds,
     needs_pairs,
@@ -26,6 +29,9 @@ _REPEATS = {"quick": 1, "standard": 5, "thorough": 20}
 # The numbers that all fits together may work on: rows for a GLM, else a Gram matrix each.
 _CELLS = {"quick": 1e6, "standard": 1e7, "thorough": 4e8}
 _LINEAR_REFITS = {"quick": 10, "standard": 1_000, "thorough": 20_000}
+_ORIGINS = {"quick": 10, "standard": 50, "thorough": 500}
+_BY_ALGEBRA = 20  # times as many
+_MANY_TIMES = 1_000
 _FEW_ROWS = 5_000  # up to these, more shuffles cost a fast engine little
 _MANY_ROWS = 50_000  # beyond these, one more shuffle or a bootstrap tells nothing new
 _BOOTSTRAP_WORK = 3e8  # rows times squared columns
@@ -36,11 +42,7 @@ def headline_method(engine: Engine, metric: Metric) -> tuple[Method, str]:
     sample, effort = engine.sample, engine.sample.settings.effort
     pooled = not metric.pairwise
     if sample.times is not None:
-        tested = ceil((int(sample.times.max()) + 1) / 2)
-        stepwise = sample.groups is None and _is_cheap(engine, Forward().plans(sample)[0])
-        windows = USUAL_FOLDS * (_REPEATS[effort] if sample.groups is None else 1)
-        forward = Forward(horizon=1 if stepwise else ceil(tested / windows))
-        return forward, "the rows are in time order, and it never looks ahead"
+        return _forward(engine), "the rows are in time order, and it never looks ahead"
     if metric.as_mean() or metric.direction is None:
         if engine.is_parametric and _is_cheap(engine, each_unit(sample)):
             return LeaveOneOut(), "each of its fits is nearly the final one"
@@ -64,12 +66,43 @@ def headline_method(engine: Engine, metric: Metric) -> tuple[Method, str]:
     return CrossValidation(folds, repeats), "the model must be refitted for each split"
 
 
+def _forward(engine: Engine) -> Forward:
+    """The data decide the horizon. Effort decides only from how many origins it is tested."""
+    sample, effort = engine.sample, engine.sample.settings.effort
+    assert sample.times is not None
+    times = int(sample.times.max()) + 1
+    tested = ceil(times / 2)
+    if sample.groups is not None:
+        return Forward(horizon=ceil(tested / USUAL_FOLDS))
+    by_algebra = engine.is_parametric and engine.fast
+    # One row of classes says too little for a step at a time to be worth a refit.
+    stepwise = by_algebra or (times <= _MANY_TIMES and not sample.response.classes)
+    every = Forward(horizon=1 if stepwise else ceil(tested / _ORIGINS["standard"]))
+    origins = _ORIGINS[effort] * (_BY_ALGEBRA if by_algebra else 1)
+    if ceil(tested / every.horizon) <= origins or _is_cheap(engine, every.plans(sample)[0]):
+        return every
+    return ThinnedForward(horizon=every.horizon, origins=origins)
+
+
+def run_headline(method: Method, engine: Engine, metrics: Sequence[Metric]) -> MethodResult:
+    """A method that the user names is the textbook's. The default also mends what pooling the
+    predictions of several fits does to a metric."""
+    outcome, sample = method.run(engine, metrics), engine.sample
+    for metric in metrics:
+        if sample.times is None and (found := outcome.findings.get(metric.name)) is not None:
+            pooled = partial(outcome.held_out[0].given, metric)
+            bias = metric.pooling_bias(pooled, lambda: engine.training, sample.groups)
+            outcome.record(metric, replace(found, value=found.value - bias))
+    return outcome
+
+
 def shared_method(engines: Sequence[Engine], metric: Metric) -> Method:
     """For comparing models: the headline method of the one that can afford the fewest fits."""
 
-    def thrift(method: Method) -> tuple[bool, bool, int]:
+    def thrift(method: Method) -> tuple[bool, bool, int, float]:
         exact = type(method) is LeaveOneOut
-        return isinstance(method, CrossValidation), not exact, getattr(method, "horizon", 0)
+        horizon, origins = getattr(method, "horizon", 0), getattr(method, "origins", None) or inf
+        return isinstance(method, CrossValidation), not exact, horizon, -origins
 
     return max((headline_method(engine, metric)[0] for engine in engines), key=thrift)
 
@@ -90,8 +123,10 @@ def _is_cheap(engine: Engine, plan: Plan) -> bool:
     return cost.cells <= _CELLS[effort] and cost.refits <= most_refits
 
 
-def _affords_bootstrap(engine: Engine) -> bool:
+def affords_bootstrap(engine: Engine) -> bool:
     rows, width = len(engine.sample), engine.width
+    if engine.sample.times is not None or engine.sample.settings.effort == "quick":
+        return False
     if width is None or rows > _MANY_ROWS or rows * width * min(width, rows) > _BOOTSTRAP_WORK:
         return False
     return engine.fast or _is_cheap(engine, each_unit(engine.sample))
@@ -107,6 +142,6 @@ def side_methods(engine: Engine, headline: Method) -> Sequence[Method]:
         CrossValidation(min(USUAL_FOLDS, sample.units)),
         headline,
     ]
-    if effort == "thorough" or (effort == "standard" and _affords_bootstrap(engine)):
+    if effort == "thorough" or affords_bootstrap(engine):
         methods += [Bootstrap(kind) for kind in LABELS]
     return methods

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from numbers import Integral, Real
 from typing import Any
@@ -30,6 +30,7 @@ from trueerror.splits.plans import EachRow, Everything, FoldPairs, Plan, SomeRow
 
 USUAL_FOLDS = 10
 LEAST_WINDOWS = 5
+_NEAR = 0.025  # of the rows; whole groups and times may miss a holdout's share by more
 _GROUPS_A_FOLD = 5  # from which the pairs of rows within a fold stand for all pairs
 
 
@@ -37,6 +38,10 @@ class Validation(Method):
     @abstractmethod
     def plans(self, sample: Sample) -> list[Plan]:
         """One plan a repeat."""
+
+    def described(self, sample: Sample, plans: Sequence[Plan]) -> str:
+        """The label, once the plans are known."""
+        return self.label(sample)
 
     def pair_plan(self, engine: Engine) -> Plan | None:
         """For a pairwise metric, where the usual test sets hold too few groups."""
@@ -72,7 +77,8 @@ class Validation(Method):
         pairs: Plan | None = None,
         baseline: Engine | None = None,
     ) -> MethodResult:
-        settings, outcome = engine.sample.settings, MethodResult(self.label(engine.sample))
+        settings = engine.sample.settings
+        outcome = MethodResult(self.described(engine.sample, plans))
         tracked = track(plans, len(plans), "Repeating", settings.progress)
         outcome.held_out = [self.held_out(engine, plan, outcome.log, baseline) for plan in tracked]
         for metric in metrics:
@@ -167,6 +173,13 @@ class Holdout(Validation):
 
     def plans(self, sample: Sample) -> list[Plan]:
         return [draws.holdout(sample, self.test)]
+
+    def described(self, sample: Sample, plans: Sequence[Plan]) -> str:
+        tested = len(plans[0].rows)
+        asked = tested if np.ndim(self.test) else self.test * (len(sample) if self.test < 1 else 1)
+        if abs(tested - asked) <= max(_NEAR * len(sample), 1):
+            return self.label(sample)
+        return f"{tested / len(sample):.0%} holdout, {tested:,} of {len(sample):,} rows"
 
 
 @dataclass(frozen=True, eq=False)
@@ -278,6 +291,7 @@ class Forward(Validation):
     start: float | None = None
     horizon: int = 1
     gap: int = 0
+    origins: int | None = field(default=None, init=False, repr=False)
 
     def __post_init__(self) -> None:
         require_count("horizon", self.horizon, least=1)
@@ -289,9 +303,10 @@ class Forward(Validation):
 
     def label(self, sample: Sample) -> str:
         details = [f"from {self.start:g}"] if self.start is not None else []
-        details += [f"{self.horizon} at a time"] * (self.horizon > 1) + [f"gap {self.gap}"] * bool(
-            self.gap
-        )
+        if self.horizon > 1:
+            details.append(f"{self.horizon} at a time")
+        if self.gap:
+            details.append(f"gap {self.gap}")
         return ", ".join(["forward validation", *details])
 
     def plans(self, sample: Sample) -> list[Plan]:
@@ -299,7 +314,7 @@ class Forward(Validation):
             raise InputError("Forward needs the order of the rows: pass time=.")
         times, start = int(sample.times.max()) + 1, self.start or 0.5
         first = int(start) if start >= 1 else max(int(start * times), 1)
-        return [draws.forward(sample, first, self.horizon, self.gap)]
+        return [draws.forward(sample, first, self.horizon, self.gap, self.origins)]
 
     def variance(
         self, engine: Engine, metric: Metric, repeats: Sequence[HeldOut], found: Pointwise
@@ -308,3 +323,13 @@ class Forward(Validation):
         near = self.horizon == 1 or found.plan.size >= LEAST_WINDOWS
         usual = self.start is None and not self.gap and near
         return own_variance(engine.sample, found) if usual else None
+
+
+@dataclass(frozen=True)
+class ThinnedForward(Forward):
+    """From only so many origins, spread over the same times."""
+
+    origins: int | None = None
+
+    def label(self, sample: Sample) -> str:
+        return f"{super().label(sample)}, from {self.origins:,} origins"

@@ -3,11 +3,12 @@
 The intercept is that of the same line, as in Harrell's rms, so the ideal is 0 and 1.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from trueerror.data.arrays import Floats
+from trueerror.data.arrays import Floats, Ints
 from trueerror.data.predictions import Predictions
 from trueerror.data.response import Response
 from trueerror.metrics.losses import clipped
@@ -27,7 +28,28 @@ class CalibrationLine(Metric):
         return _line_of(y, p, weights)[int(self.is_slope)]
 
     def influence(self, y: Response, p: Predictions, weights: Floats) -> Floats:
-        """From how far leaving each row out would move the line."""
+        return self._influence(y, p, weights, self.is_slope)[0]
+
+    def pooling_bias(
+        self,
+        pooled: Callable[[], tuple[Response, Predictions, Floats]],
+        training: Callable[[], Predictions],
+        groups: Ints | None,
+    ) -> float:
+        """Each row's outcome is in every other row's prediction, which by Stein's lemma lowers the
+        pooled slope by twice its variance. With one predictor, that is all of the shrinkage."""
+        y, p, weights = pooled()
+        influence, centre = self._influence(y, p, weights, of_slope=True)
+        variance = np.square(influence if groups is None else np.bincount(groups, influence)).sum()
+        shrinkage = _line_of(y, training(), weights)[1] - _line_of(y, p, weights)[1]
+        bias = -max(float(np.fmin(2 * variance, shrinkage / 2)), 0.0)
+        return bias if self.is_slope else -bias * centre
+
+    @staticmethod
+    def _influence(
+        y: Response, p: Predictions, weights: Floats, of_slope: bool
+    ) -> tuple[Floats, float]:
+        """How far leaving each row out would move the line, and the point that it turns about."""
         (intercept, slope), x = _line_of(y, p, weights), _abscissae(p)
         means, curvatures = intercept + slope * x, weights
         if p.kind == "probability":
@@ -37,8 +59,8 @@ class CalibrationLine(Metric):
         centre = curvatures @ x / total
         tilts = (x - centre) / (curvatures @ np.square(x - centre))
         leverages = curvatures * (1 / total + (x - centre) * tilts)
-        moves = tilts if self.is_slope else 1 / total - centre * tilts
-        return moves * weights * (y.values - means) / np.maximum(1 - leverages, 1e-4)
+        moves = tilts if of_slope else 1 / total - centre * tilts
+        return moves * weights * (y.values - means) / np.maximum(1 - leverages, 1e-4), float(centre)
 
 
 def _abscissae(p: Predictions) -> Floats:

@@ -3,13 +3,14 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Self
+from typing import Any, Self, get_args
 
 import numpy as np
 
 from trueerror.data.predictions import Output
 from trueerror.data.response import Response
 from trueerror.data.sample import Sample
+from trueerror.data.settings import require_choice
 from trueerror.errors import InputError, unknown
 from trueerror.metrics import losses
 from trueerror.metrics.auc import Auc
@@ -82,6 +83,22 @@ _DEFAULTS: dict[Output, tuple[str, ...]] = {
 CLINICAL = ("auc", "brier", "calibration_slope", "calibration_intercept")  # what journals ask for
 
 MetricLike = str | Callable[..., Any] | Metric
+
+
+def metric(
+    function: Callable[..., Any],
+    *,
+    needs: Output,
+    greater_is_better: bool = False,
+    per_row: bool = True,
+) -> Metric:
+    """Your `function(actual, predicted)` as a metric, with intervals and paired differences.
+
+    It `needs` a "number", a "probability", a "score" or a "label". It gives a value for each row,
+    which are averaged, or else, with `per_row=False`, one for all.
+    """
+    require_choice("kind of prediction", needs, get_args(Output))
+    return of_function(function, needs, greater_is_better, per_row)
 
 
 def find_metric(wanted: MetricLike) -> Metric:

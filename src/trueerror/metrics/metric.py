@@ -62,7 +62,12 @@ class Metric(ABC):
         other."""
         raise NotImplementedError
 
-    def pooling_bias(self, pooled: float, apparent: float, variance: float) -> float:
+    def pooling_bias(
+        self,
+        pooled: Callable[[], tuple[Response, Predictions, Floats]],
+        training: Callable[[], Predictions],
+        groups: Ints | None,
+    ) -> float:
         """By how much the value of several fits' pooled predictions misses the final fit's."""
         return 0.0
 

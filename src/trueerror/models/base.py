@@ -116,6 +116,10 @@ class Model(ABC):
         """The model with no predictors, where that is more than a mean."""
         return None
 
+    def choices(self, sample: Sample) -> list[str]:
+        """If it `selects`, all that a fit might have `kept`."""
+        return []
+
     def varied(self, name: str, value: Any) -> "Model":
         """The model with one setting changed."""
         raise InputError(f"{self!r} has no setting {name!r} that can be varied.")

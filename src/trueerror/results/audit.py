@@ -8,7 +8,7 @@ import numpy as np
 
 from trueerror.display.numbers import counted, span
 from trueerror.display.page import Chart, Page, Series, Table
-from trueerror.results.result import Result
+from trueerror.results.result import Result, led
 
 _SIGNIFICANT = 0.05
 LABELS = {
@@ -78,7 +78,7 @@ class Audit(Result):
             )
         return Page(
             f"{self.model}: noise audit of {counted(self.provenance.rows_used, 'row')}",
-            self.verdict,
+            led(self.cautions, self.verdict),
             tables=[self._table()],
             notes=notes,
             cautions=self.cautions,

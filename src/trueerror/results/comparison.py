@@ -9,7 +9,7 @@ from trueerror.errors import listing
 from trueerror.results.criteria import cell
 from trueerror.results.estimate import Estimate
 from trueerror.results.result import Result
-from trueerror.results.words import heading, indefinite, plain
+from trueerror.results.words import plain
 
 
 @dataclass(frozen=True)
@@ -81,10 +81,11 @@ class Comparison(Result):
         ]  # fmt: skip
         return Page(
             (
-                f"{len(self.candidates)} models on the same "
+                f"{len(self.candidates)} models of {self.scope.target}, on the same "
                 f"{counted(self.provenance.rows_used, 'row')}"
             ),
-            f"{self.verdict} {self.expectation}",
+            self.answer(self.verdict, self.expectation),
+            facts=self.scope.facts,
             tables=[self._table()],
             notes=self.notes,
             cautions=self.cautions,
@@ -98,7 +99,8 @@ class Comparison(Result):
             ],
             methods=(
                 f"{len(self.candidates)} models were scored on the same rows and splits, by "
-                f"{self.method}. Paired differences have {self.headline.interval_name}s that allow "
+                f"{self.method}. {self.scope.design} "
+                f"Paired differences have {self.headline.interval_name}s that allow "
                 "for shared training rows and, by Bonferroni's correction, for the number of "
                 f"models. The best model's {self.metric_label} was corrected for its selection by "
                 f"bootstrapping the held-out losses, to {self.headline.worded}. The estimates were "
@@ -108,10 +110,8 @@ class Comparison(Result):
 
     @property
     def expectation(self) -> str:
-        return (
-            f"Having picked it, expect {indefinite(self.metric_label)} of "
-            f"{self.headline.worded} on new rows."
-        )
+        expected = self.scope.expected(self.metric_label, self.headline.worded)
+        return f"Having picked it, {expected} on {self.scope.rows}."
 
     def _table(self) -> Table:
         weighed = any(c.aicc is not None for c in self.candidates)
@@ -135,7 +135,7 @@ class Comparison(Result):
             )
         header = [
             "Model",
-            heading(self.headline.metric),
+            self.headline.heading,
             "training",
             "vs best",
             self.headline.interval_name,

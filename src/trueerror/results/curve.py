@@ -9,7 +9,7 @@ from trueerror.display.page import Cell, Chart, Page, Series, Table
 from trueerror.results.criteria import cell
 from trueerror.results.estimate import Estimate
 from trueerror.results.result import Result
-from trueerror.results.words import heading, indefinite, plain
+from trueerror.results.words import plain
 
 
 @dataclass(frozen=True)
@@ -66,16 +66,21 @@ class Curve(Result):
             if best == simplest
             else f", and {simplest} is the simplest within one standard error"
         )
+        expected = self.scope.expected(self.metric_label, self.headline.worded)
         return Page(
             f"{self.model}: {counted(self.provenance.rows_used, 'row')}",
-            f"{best} scored best{also}. Having picked the best, expect "
-            f"{indefinite(self.metric_label)} of {self.headline.worded} on new rows.",
+            self.answer(
+                f"{best} scored best{also}.",
+                f"Having picked the best, {expected} on {self.scope.rows}.",
+            ),
+            facts=self.scope.facts,
             tables=[self._table()],
             cautions=self.cautions,
             charts=self.charts(),
             methods=(
                 f"The model ({self.model}) was scored at {len(self.points)} values of "
-                f"{self.parameter} on the same rows and splits, by {self.method}. The best one's "
+                f"{self.parameter} on the same rows and splits, by {self.method}. "
+                f"{self.scope.design} The best one's "
                 f"{self.metric_label} was corrected for its selection by bootstrapping the "
                 f"held-out losses, to {self.headline.worded}. The estimates were made with "
                 "trueerror."
@@ -95,7 +100,7 @@ class Curve(Result):
             rows.append(
                 [_named(p.setting) + mark, p.value, interval, p.training, p.optimism, *more]
             )
-        header = [self.parameter, heading(self.headline.metric), self.headline.interval_name]
+        header = [self.parameter, self.headline.heading, self.headline.interval_name]
         return Table(
             "",
             [*header, "training", "optimism", *criteria],
@@ -114,7 +119,7 @@ class Curve(Result):
 
         band = (_column(points, "low"), _column(points, "high"))
         series = [
-            Series("on new rows", x, _column(points, "value"), "line", *band),
+            Series(f"on {self.scope.rows}", x, _column(points, "value"), "line", *band),
             line("on the training rows", "training"),
         ]
         if self.lower_is_better:
@@ -136,7 +141,7 @@ class Curve(Result):
         values = sorted(point.value for point in self.points)
         ends = [end for p in self.points for end in (p.low, p.high) if end is not None]
         drawn = [value for each in series for value in each.y] + ends
-        if self.headline.metric == "r2":
+        if not self.lower_is_better and values[-1] <= 1:  # such as R², which has no floor
             floor = min(values[-1], 0) - 1
             return (floor, 1.0) if min(drawn) < floor else None
         tame = max(values[0], *(point.training for point in self.points))

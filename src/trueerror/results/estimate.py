@@ -6,7 +6,7 @@ from typing import Any
 from trueerror.display.numbers import show, span
 from trueerror.display.page import Page
 from trueerror.errors import Caution
-from trueerror.results.result import Printable, caution_records
+from trueerror.results.result import Printable, caution_records, led
 
 
 @dataclass(frozen=True, repr=False)
@@ -20,6 +20,7 @@ class Estimate(Printable):
     method: str
     cautions: tuple[Caution, ...] = ()
     level: float = 0.95
+    heading: str = ""  # the metric's, in a table
 
     def __float__(self) -> float:
         return self.value
@@ -38,7 +39,15 @@ class Estimate(Printable):
         return show(self.value) + interval
 
     def page(self) -> Page:
-        return Page(f"{self.metric} by {self.method}", self.worded, cautions=self.cautions)
+        return Page(
+            f"{self.metric} by {self.method}",
+            led(self.cautions, self.worded),
+            cautions=self.cautions,
+        )
 
     def to_dict(self) -> dict[str, Any]:
-        return {**vars(self), "cautions": caution_records(self.cautions)}
+        plain = ("value", "low", "high", "metric", "method", "level")
+        return {
+            **{name: getattr(self, name) for name in plain},
+            "cautions": caution_records(self.cautions),
+        }

@@ -6,7 +6,6 @@ from typing import Any
 from trueerror.display.numbers import counted, show
 from trueerror.display.page import Chart, Page, Series, Table
 from trueerror.results.result import Result
-from trueerror.results.words import heading
 
 
 @dataclass(frozen=True, repr=False, kw_only=True, eq=False)
@@ -19,6 +18,7 @@ class LearningCurve(Result):
     training: tuple[float, ...]
     metric: str
     metric_label: str
+    metric_heading: str
     method: str
 
     def records(self) -> Table:
@@ -34,16 +34,19 @@ class LearningCurve(Result):
 
     def page(self) -> Page:
         series = [
-            Series("on new rows", self.sizes, self.values),
+            Series(f"on {self.scope.rows}", self.sizes, self.values),
             Series("on the training rows", self.sizes, self.training),
         ]
         later = f", and {show(self.values[-1])} after {self.sizes[-1]:,}"
         return Page(
             f"{self.model}: learning curve",
-            f"The {self.metric_label} on new rows is {show(self.values[0])} after training on "
-            f"{counted(self.sizes[0], 'row')}{later if len(self.sizes) > 1 else ''}.",
+            self.answer(
+                f"On {self.scope.rows}, the {self.scope.measure(self.metric_label)} is "
+                f"{show(self.values[0])} after training on "
+                f"{counted(self.sizes[0], 'row')}{later if len(self.sizes) > 1 else ''}."
+            ),
             tables=[
-                Table("", ("Training rows", heading(self.metric), "training"), self.records().rows)
+                Table("", ("Training rows", self.metric_heading, "training"), self.records().rows)
             ],
             cautions=self.cautions,
             charts=[
@@ -51,7 +54,7 @@ class LearningCurve(Result):
             ],
             methods=(
                 f"Each training set of {self.method} was cut to {len(self.sizes)} nested sizes, "
-                "and each fit was scored on the same test rows. The estimates were made with "
-                "trueerror."
+                f"and each fit was scored on the same test rows. {self.scope.design} The "
+                "estimates were made with trueerror."
             ),
         )

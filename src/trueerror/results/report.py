@@ -1,7 +1,7 @@
 """The number to report, with the other methods beside it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from trueerror.display.numbers import counted, show
@@ -9,30 +9,31 @@ from trueerror.display.page import Cell, Chart, Page, Span, SpanChart, Table
 from trueerror.results.criteria import Criteria, cell
 from trueerror.results.estimate import Estimate
 from trueerror.results.result import Result
-from trueerror.results.words import heading, indefinite
 
-_CHOICES_SHOWN = 12
+_CHOICES_SHOWN = 20
 
 
 @dataclass(frozen=True)
 class Selection:
-    """What a procedure chose on all rows, the share of its resampled fits that made each choice,
+    """What a procedure chose on all rows, the share of its other fits that made each choice,
     and what validating only the final choice would have claimed."""
 
     final: tuple[str, ...]
     shares: Mapping[str, float]
     naive: float | None = None
+    counted_in: str = "resamples"
 
 
 @dataclass(frozen=True, repr=False, kw_only=True, eq=False)
 class Report(Result):
     """`baseline` is the score of predicting the training mean, and `last_value` that of repeating
-    the latest target. `safer` holds the error under splits that a check found safer."""
+    the latest target. `safer` holds the error under splits that a check found safer. Where that
+    became the headline, `as_given` holds the error under the splits that were asked for."""
 
     model: str
     headline: Estimate
     training: Estimate
-    optimism: float
+    optimism: float | None
     baseline: float | None
     estimates: tuple[Estimate, ...]
     criteria: Criteria
@@ -42,6 +43,8 @@ class Report(Result):
     last_value: float | None = None
     selection: Selection | None = None
     safer: tuple[Estimate, ...] = ()
+    as_given: Estimate | None = None
+    corrected_metrics: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     diagnostics: Sequence[Chart] = field(default=())
 
@@ -60,6 +63,7 @@ class Report(Result):
             "event": self.event if isinstance(self.event, int | float | None) else str(self.event),
             "estimates": [estimate.to_dict() for estimate in self.estimates],
             "safer": [estimate.to_dict() for estimate in self.safer],
+            "as_given": self.as_given and self.as_given.to_dict(),
             "criteria": self.criteria.to_dict(),
             "selection": selection,
             "notes": list(self.notes),
@@ -70,7 +74,7 @@ class Report(Result):
         tables = [self._side_by_side(), self._corrected(), self._criteria(), self._choices()]
         return Page(
             f"{self.model}: {counted(self.provenance.rows_used, 'row')}",
-            f"On new rows, expect {indefinite(self.metric_label)} of {self.headline.worded}.",
+            self._expectation(self.headline.worded),
             facts=self._facts(),
             tables=[table for table in tables if table is not None],
             notes=(self.reason, *self.notes),
@@ -79,22 +83,45 @@ class Report(Result):
             methods=self._paragraph(),
         )
 
+    def _expectation(self, worded: str) -> str:
+        return self.answer(
+            f"On {self.scope.rows}, {self.scope.expected(self.metric_label, worded)}."
+        )
+
     def _facts(self) -> list[tuple[str, str]]:
         facts = []
         if self.training is not None:  # predictions made elsewhere come with none
             facts.append(("On the training rows", show(self.training.value)))
         if self.optimism is not None:
-            flattery = f"{show(self.optimism)}, by which the training figure flatters"
-            facts.append(("Optimism", flattery))
+            meaning = "by which the training figure flatters"
+            if self.optimism <= 0:
+                meaning = "so the training figure does not flatter here"
+            facts.append(("Optimism", f"{show(self.optimism)}, {meaning}"))
         if self.baseline is not None:
-            facts.append(("Predicting the mean", show(self.baseline)))
+            facts.append(
+                (
+                    "With no predictors" if self.scope.has_offset else "Predicting the mean",
+                    show(self.baseline),
+                )
+            )
         if self.last_value is not None:
             facts.append(("Repeating the last value", show(self.last_value)))
         if self.selection is not None and self.selection.naive is not None:
             claim = f"{show(self.selection.naive)}, which does not pay for the choice"
             facts.append(("Validating only the final model", claim))
-        facts += [(f"By {estimate.method}", estimate.worded) for estimate in self.safer]
-        return facts + [("Event", str(self.event))] * (self.event is not None)
+        facts += [(f"By {estimate.method}", estimate.worded) for estimate in self._others]
+        return facts + ([] if self.event is None else self.scope.facts)
+
+    @property
+    def _others(self) -> tuple[Estimate, ...]:
+        """The error under other splits than the headline's."""
+        if self.as_given is None:
+            return self.safer
+        return (replace(self.as_given, method="splitting the rows singly"),)
+
+    @property
+    def _headings(self) -> dict[str, str]:
+        return {estimate.metric: estimate.heading for estimate in self.estimates}
 
     def _of_metric(self, metric: str) -> list[Estimate]:
         return [estimate for estimate in self.estimates if estimate.metric == metric]
@@ -103,7 +130,7 @@ class Report(Result):
         found = {(e.method, e.metric): e for e in self.estimates}
         metrics = list(dict.fromkeys(metric for _, metric in found))
         if self._corrected() is not None:
-            metrics = [m for m in metrics if m == metrics[0] or not m.startswith("calibration")]
+            metrics = metrics[:1] + [m for m in metrics[1:] if m not in self.corrected_metrics[2:]]
         rows: list[list[Cell]] = []
         for method in dict.fromkeys(method for method, _ in found):
             values = [found[method, m].value if (method, m) in found else None for m in metrics]
@@ -116,7 +143,7 @@ class Report(Result):
                 else ""
             )
             rows.append([method + mark, values[0], first.interval if first else "", *values[1:]])
-        headings = [heading(metric) for metric in metrics]
+        headings = [self._headings[metric] for metric in metrics]
         doubts = dict.fromkeys(
             c.message for e in self.estimates for c in e.cautions if c.code == "unsound"
         )
@@ -126,20 +153,22 @@ class Report(Result):
 
     def _corrected(self) -> Table | None:
         """The table that clinical journals ask for."""
-        by_method = [
-            {e.metric: e.value for e in self.estimates if e.method == method}
-            for method in (self.training.method, "optimism bootstrap")
-        ]
-        apparent, corrected = by_method
-        wanted = ("auc", "brier", "calibration_slope", "calibration_intercept")
-        if not all(metric in apparent and metric in corrected for metric in wanted):
+        found, wanted = {(e.method, e.metric): e for e in self.estimates}, self.corrected_metrics
+        methods = {"apparent": self.training.method, "corrected": "optimism bootstrap"}
+        if not wanted or any(
+            (m, metric) not in found for m in methods.values() for metric in wanted
+        ):
             return None
-        # Rounding error would print as 1e-16.
-        rows = [
-            [label, *(round(values[metric], 9) + 0.0 for metric in wanted)]
-            for label, values in (("apparent", apparent), ("corrected", corrected))
+        unsound = is_unsound(found[methods["corrected"], wanted[0]])
+        rows: list[list[Cell]] = [
+            [label, *(round(found[method, metric].value, 9) + 0.0 for metric in wanted)]
+            for label, method in methods.items()
         ]
-        return Table("Corrected for optimism", ("", *map(heading, wanted)), rows)  # type: ignore[arg-type]
+        rows[-1][0] = "corrected !" if unsound else "corrected"
+        note = "! Its bootstrap is unsound here." if unsound else ""
+        return Table(
+            "Corrected for optimism", ("", *(self._headings[m] for m in wanted)), rows, note
+        )
 
     def _criteria(self) -> Table | None:
         values = list(self.criteria.labelled().items())
@@ -172,16 +201,25 @@ class Report(Result):
             (name, "yes" if name in final else "", round(100 * shares.get(name, 0)))
             for name in shown
         ]
-        note = f"{len(names) - len(shown):,} more were chosen less often." if shown != names else ""
+        note = (
+            f"Chosen less often, or never: {len(names) - len(shown):,} more."
+            if shown != names
+            else ""
+        )
         note += "" if final else " The final model keeps nothing but the intercept."
+        if self.selection.counted_in != "resamples":
+            note += " These sets share most of their rows, so new data would agree less often."
         return Table(
-            "What was chosen", ("", "In the final model", "% of resamples"), rows, note.strip()
+            "What was chosen",
+            ("", "In the final model", f"% of {self.selection.counted_in}"),
+            rows,
+            note.strip(),
         )
 
     def _chart(self) -> SpanChart:
         spans = [
             Span(e.method, e.value, e.low, e.high, self._tone(e))
-            for e in (*self._of_metric(self.headline.metric), *self.safer)
+            for e in (*self._of_metric(self.headline.metric), *self._others)
         ]
         return SpanChart("Methods side by side", self.metric_label, spans)
 
@@ -191,15 +229,16 @@ class Report(Result):
         return "faint" if is_unsound(estimate) else "plain"
 
     def _paragraph(self) -> str:
-        rows = self.provenance
+        rows, scope = self.provenance, self.scope
         left_out = rows.rows_read - rows.rows_used
+        after = f", after leaving out {counted(left_out, 'row')}" if left_out else ""
         return (
-            f"The model ({self.model}) was fitted to {counted(rows.rows_used, 'row')}"
-            + (f", after {left_out:,} unusable ones were left out" * bool(left_out))
-            + f". Its {self.metric_label} on new data was estimated by {self.headline.method}, "
-            "with every step that learns from the data repeated within each training set, as "
-            f"{self.headline.worded}. On the training rows it was {show(self.training.value)}. "
-            f"The estimates were made with trueerror, with the random seed {rows.seed}."
+            f"The model ({self.model}) was fitted to {counted(rows.rows_used, 'row')}{after}. "
+            f"{scope.design} Its {scope.measure(self.metric_label)} on {scope.rows} was estimated "
+            f"by {self.headline.method}, with every step that learns from the data repeated within "
+            f"each training set, as {self.headline.worded}. On the training rows it was "
+            f"{show(self.training.value)}. The estimates were made with trueerror, with the random "
+            f"seed {rows.seed}."
         )
 
 

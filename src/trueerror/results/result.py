@@ -1,14 +1,16 @@
 """What every result can do, given its page, its table and its record."""
 
 from abc import ABC, abstractmethod
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from importlib.metadata import version
+from pathlib import PurePath
 from typing import Any
 
 from trueerror.display import terminal
 from trueerror.display.page import Page, Table
 from trueerror.display.save import AnyPath, save
 from trueerror.errors import Caution
+from trueerror.results.scope import Scope
 
 
 class Printable(ABC):
@@ -38,10 +40,17 @@ class Provenance:
     rows_used: int
     fingerprint: str
     source: str | None = None
+    scope: Scope = field(default_factory=Scope)
 
     def lines(self) -> list[tuple[str, str]]:
         libraries = ("trueerror", "numpy", "scipy", "pandas", "scikit-learn")
+        named = {
+            "File": self.source and PurePath(self.source).name,
+            "Target": self.scope.target,
+            "Event": self.scope.event,
+        }
         return [
+            *((name, str(value)) for name, value in named.items() if value not in (None, "")),
             ("Rows", f"{self.rows_used:,} used of {self.rows_read:,} read"),
             ("Data fingerprint", self.fingerprint),
             ("Seed", str(self.seed)),
@@ -50,13 +59,26 @@ class Provenance:
 
     def to_dict(self) -> dict[str, Any]:
         rows = {"read": self.rows_read, "used": self.rows_used}
-        return {"rows": rows, "seed": self.seed, "fingerprint": self.fingerprint}
+        return {
+            "rows": rows,
+            "seed": self.seed,
+            "fingerprint": self.fingerprint,
+            "scope": self.scope.to_dict(),
+        }
 
 
 @dataclass(frozen=True, repr=False, kw_only=True, eq=False)
 class Result(Printable):
     provenance: Provenance
     cautions: tuple[Caution, ...] = ()
+
+    @property
+    def scope(self) -> Scope:
+        return self.provenance.scope
+
+    def answer(self, *sentences: str) -> str:
+        """A page's first lines."""
+        return led(self.cautions, *sentences, self.scope.alternative)
 
     @abstractmethod
     def records(self) -> Table:
@@ -92,6 +114,12 @@ class Result(Printable):
     def record_dicts(self) -> list[dict[str, Any]]:
         records = self.records()
         return [dict(zip(records.header, row, strict=True)) for row in records.rows]
+
+
+def led(cautions: tuple[Caution, ...], *sentences: str) -> str:
+    """The sentences, after any leak, which would make them worthless."""
+    leaks = (caution.message for caution in cautions if caution.code == "target_leak")
+    return " ".join(filter(None, (*leaks, *sentences)))
 
 
 def caution_records(cautions: tuple[Caution, ...]) -> list[dict[str, Any]]:

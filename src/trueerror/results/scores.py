@@ -8,7 +8,6 @@ from trueerror.display.numbers import counted, show, span
 from trueerror.display.page import Cell, Page, Span, SpanChart, Table
 from trueerror.results.estimate import Estimate
 from trueerror.results.report import Report
-from trueerror.results.words import heading, indefinite
 
 
 @dataclass(frozen=True)
@@ -39,7 +38,7 @@ class Scores(Report):
     """
 
     training: Estimate | None = None  # type: ignore[assignment]
-    optimism: float | None = None  # type: ignore[assignment]
+    optimism: float | None = None
     baselines: Mapping[str, float]
     auc_variances: Mapping[str, float]
     differences: tuple[Difference, ...] = ()
@@ -56,7 +55,7 @@ class Scores(Report):
         worded = self.headline.worded + f" from {self.model}" * bool(self.differences)
         return Page(
             f"{self.model}: {counted(self.provenance.rows_used, 'row')} scored",
-            f"On new rows, expect {indefinite(self.metric_label)} of {worded}.",
+            self._expectation(worded),
             facts=self._facts(),
             tables=[self._scores(), *[self._differences()] * bool(self.differences)],
             notes=(self.reason, *self.notes),
@@ -69,7 +68,7 @@ class Scores(Report):
         several = bool(self.differences)
         rows: list[list[Cell]] = [
             [
-                heading(metric),
+                e.heading,
                 *[e.method] * several,
                 e.value,
                 e.interval,
@@ -89,7 +88,13 @@ class Scores(Report):
 
     def _differences(self) -> Table:
         rows: list[list[Cell]] = [
-            [heading(d.metric), f"{d.first} − {d.second}", d.value, d.interval, show(d.p_value)]
+            [
+                self._headings[d.metric],
+                f"{d.first} − {d.second}",
+                d.value,
+                d.interval,
+                show(d.p_value),
+            ]
             for d in self.differences
         ]
         header = ("Metric", "Predictions", "Difference", self.headline.interval_name, "p")
@@ -106,6 +111,7 @@ class Scores(Report):
     def _paragraph(self) -> str:
         return (
             f"The predictions ({self.model}) were scored with trueerror on "
-            f"{counted(self.provenance.rows_used, 'row')}. Their {self.metric_label} was "
+            f"{counted(self.provenance.rows_used, 'row')}. Their "
+            f"{self.scope.measure(self.metric_label)} was "
             f"{self.headline.worded}. {self.reason}"
         )

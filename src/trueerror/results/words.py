@@ -4,21 +4,6 @@ from typing import Any
 
 import numpy as np
 
-_HEADINGS = {
-    "mse": "MSE",
-    "rmse": "RMSE",
-    "mae": "MAE",
-    "r2": "R²",
-    "auc": "AUC",
-    "brier": "Brier",
-    "calibration_intercept": "cal. intercept",
-    "calibration_slope": "cal. slope",
-}
-
-
-def heading(metric: str) -> str:
-    return _HEADINGS.get(metric, metric.replace("_", " "))
-
 
 def indefinite(label: str) -> str:
     return f"{'an' if label[:1] in tuple('aeiouAR') else 'a'} {label}"

@@ -12,6 +12,8 @@ from trueerror.errors import InputError
 from trueerror.splits.plans import Crossed, EachRow, Listed, Partition, Plan, Prefixes, Resamples
 
 GROUP_FOLDS_IN_TIME = 5
+_GROUPS_ENUMERATED = 12
+_SLACK = 0.05  # of a holdout's rows
 
 
 def unit_name(sample: Sample) -> str:
@@ -100,8 +102,28 @@ def _random_share(sample: Sample, share: float) -> Bools:
     edges = np.arange(count + 1) * sample.units // count
     evenly = edges[:-1] + (within * np.diff(edges)).astype(int)
     chosen = np.zeros(sample.units, dtype=bool)
-    chosen[_shuffled_units(sample, "holdout")[evenly]] = True
+    order = _shuffled_units(sample, "holdout")
+    chosen[order[evenly]] = True
+    if sample.groups is not None:
+        sizes = np.bincount(sample.groups)
+        chosen[order] = _nearest(chosen[order], sizes[order], share * len(sample))
     return _per_row(sample, chosen)
+
+
+def _nearest(chosen: Bools, sizes: Ints, wanted: float) -> Bools:
+    """Groups of unequal sizes: another choice, if this one is far from the rows wanted."""
+    gap = wanted - sizes @ chosen
+    if len(sizes) <= _GROUPS_ENUMERATED:
+        subsets = np.arange(1, 2 ** len(sizes) - 1)[:, None] >> np.arange(len(sizes)) & 1
+        gaps = np.abs(wanted - subsets @ sizes)
+        return subsets[gaps.argmin()] > 0 if gaps.min() < abs(gap) - _SLACK * wanted else chosen
+    chosen = chosen.copy()
+    while abs(gap) > _SLACK * wanted:
+        moved = gap + np.where(chosen, sizes, -sizes)
+        if abs(moved[best := np.abs(moved).argmin()]) >= abs(gap):
+            break
+        chosen[best], gap = ~chosen[best], moved[best]
+    return chosen
 
 
 def _latest(times: Ints, share: float) -> Bools:
@@ -111,17 +133,25 @@ def _latest(times: Ints, share: float) -> Bools:
     return times > np.abs(later - share * len(times)).argmin()
 
 
-def forward(sample: Sample, start: int, horizon: int, gap: int) -> Plan:
-    """Train on the first `start` times, skip `gap`, test `horizon`; then move on by `horizon`."""
+def forward(sample: Sample, start: int, horizon: int, gap: int, origins: int | None = None) -> Plan:
+    """Train on the first `start` times, skip `gap`, test `horizon`; then move on by `horizon`.
+
+    To keep only so many `origins`, one is drawn from each stretch: even steps could fall in with a
+    season.
+    """
     times = sample.times
     assert times is not None
-    rows = np.flatnonzero(times >= start + gap)
-    if not len(rows):
+    cuts = np.arange(start, times.max() + 1 - gap, horizon)
+    if not len(cuts):
         raise InputError(
             f"Too few times to train on {start:,} and skip {gap:,}: there are {times.max() + 1:,}."
         )
-    split = (times[rows] - start - gap) // horizon
-    plan = Prefixes(times, start + horizon * np.arange(split.max() + 1), rows, split)
+    if origins is not None and origins < len(cuts):
+        edges = np.arange(origins + 1) * len(cuts) // origins
+        cuts = cuts[sample.settings.random("origins").integers(edges[:-1], edges[1:])]
+    split = np.searchsorted(cuts, times - gap, side="right") - 1
+    rows = np.flatnonzero((split >= 0) & (times - gap < cuts[split] + horizon))
+    plan = Prefixes(times, cuts, rows, split[rows])
     if sample.groups is None:
         return plan
     return Crossed(

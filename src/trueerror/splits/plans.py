@@ -208,8 +208,13 @@ class FoldPairs(Plan):
 class Listed(Plan):
     """Any training and test rows."""
 
-    def __init__(self, length: int, splits: Sequence[tuple[Ints, Ints]]) -> None:
-        self._trains = [train for train, _ in splits]
+    def __init__(
+        self,
+        length: int,
+        splits: Sequence[tuple[Ints, Ints]],
+        pairing: tuple[Ints, Ints] | None = None,
+    ) -> None:
+        self._trains, self._pairing = [train for train, _ in splits], pairing
         self.length, self.size = length, len(splits)
         self.rows = np.concatenate([test for _, test in splits])
         self._starts = np.cumsum([0, *(len(test) for _, test in splits)])
@@ -217,6 +222,9 @@ class Listed(Plan):
 
     def entries(self, first: Any, stop: Any = None) -> Ints:
         return np.arange(self._starts[first], self._starts[first + 1 if stop is None else stop])
+
+    def pairing(self) -> tuple[Ints, Ints] | None:
+        return self._pairing
 
     def train(self, split: int) -> Ints:
         return self._trains[split]

@@ -2,32 +2,32 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from math import isfinite
 from typing import Any, Unpack
 
-from trueerror.checks import loss_cautions, run_checks, small_sample_notes
+from trueerror.checks.losses import baseline_cautions, loss_cautions, small_sample_notes
 from trueerror.data.settings import Options
 from trueerror.inference.held_out import HeldOut
 from trueerror.inference.scoring import baseline_value, score_held_out
+from trueerror.methods.bootstrap import LABELS, Bootstrap
 from trueerror.methods.criteria import criteria_of
-from trueerror.methods.defaults import headline_method, side_methods
+from trueerror.methods.defaults import affords_bootstrap, side_methods
 from trueerror.methods.method import Method, MethodResult
 from trueerror.methods.validation import Training
-from trueerror.metrics.catalogue import MetricLike, metrics_for
+from trueerror.metrics.catalogue import CLINICAL, MetricLike
 from trueerror.metrics.metric import Metric
-from trueerror.models.base import Engine
 from trueerror.models.baseline import last_values
 from trueerror.results.estimate import Estimate
 from trueerror.results.report import Report, Selection
 from trueerror.studies.diagnostics import diagnostics
+from trueerror.studies.road import Checked, SingleEvaluation, checked
 from trueerror.studies.running import run_methods
 from trueerror.studies.setup import (
     as_list,
     data_cautions,
     distinct,
-    engine_for,
     estimate_of,
-    provenance_of,
     require_method,
     source_of,
 )
@@ -46,52 +46,66 @@ def assess(
 
     The first of `metrics` is the headline's. `methods` replace those that stand beside it.
     """
-    asked = [require_method(method) for method in as_list(methods)]
-    engine = engine_for(model, source_of(data, target, options, as_list(metrics)))
-    sample = engine.sample
-    scored = metrics_for(sample, as_list(metrics))
-    first = scored[0]
-    method, why = headline_method(engine, first)
-    wanted = [Training(), *asked, method] if asked else side_methods(engine, method)
-    outcomes, notes = run_methods(engine, wanted, scored, required=[*asked, method, Training()])
-    main = outcomes[method.label(sample)]
-    notes += small_sample_notes(sample, first, main)
-    own = (*data_cautions(engine), *loss_cautions(sample, first, main))
-    headline, training = (
-        estimate_of(engine, main, first, *own),
-        estimate_of(engine, outcomes["training"], first),
+    asked, wanted = [require_method(method) for method in as_list(methods)], as_list(metrics)
+    road = checked(
+        partial(SingleEvaluation, model, wanted), source_of(data, target, options, wanted)
     )
+    run = road.leading
+    engine, sample, first, main = run.engine, run.sample, run.metric, run.outcome
+    outcomes, notes = _side_by_side(road, asked)
+    own = (*road.cautions, *data_cautions(engine), *loss_cautions(sample, first, main))
+    headline = estimate_of(engine, main, first, *own)
+    training = estimate_of(engine, outcomes["training"], first)
     estimates = [
         estimate_of(engine, outcome, metric)
         for outcome in outcomes.values()
-        for metric in scored
+        for metric in run.metrics
         if metric.name in outcome.findings
     ]
-    # Each holds several numbers a row, and only the headline's are needed again.
-    outcomes = {label: replace(o, held_out=[], findings={}) for label, o in outcomes.items()}
-    criteria = criteria_of(engine)
-    checks, safer = run_checks(engine, first, main)
+    notes += small_sample_notes(sample, first, main)
+    notes += _refusals(outcomes, run.metrics if metrics else [first])
+    selection, criteria = _selection(run, outcomes), criteria_of(engine)
     of_fits = (c for e in estimates for c in e.cautions if c.code in ("separation", "unfitted"))
-    shown = main.held_out[0]
+    unskilled = baseline_cautions(sample, first, main)
     return Report(
         model=repr(engine.model),
         headline=headline,
         training=training,
-        optimism=first.sign * (headline.value - training.value),
+        optimism=first.sign * (headline.value - training.value) if first.direction else None,
         baseline=baseline_value(first, main.held_out),
-        last_value=_last_value(first, shown),
+        last_value=_last_value(first, main.held_out[0]),
         estimates=_marked(estimates),
+        corrected_metrics=CLINICAL,
         criteria=criteria,
-        reason=f"The headline is by {main.label}, because {why}.",
+        reason=f"The headline is by {main.label}, because {run.reason}.",
         metric_label=first.label,
         event=sample.response.event,
-        selection=_selection(engine, method, first, outcomes),
-        safer=tuple(safer),
-        notes=tuple(notes + _refusals(outcomes, scored if metrics else scored[:1])),
-        cautions=distinct([*checks, *headline.cautions, *of_fits, *criteria.cautions]),
-        diagnostics=diagnostics(shown),
-        provenance=provenance_of(sample),
+        selection=selection,
+        safer=road.safer,
+        as_given=road.as_given,
+        notes=tuple(notes),
+        cautions=distinct(
+            [*road.cautions, *unskilled, *headline.cautions, *of_fits, *criteria.cautions]
+        ),
+        diagnostics=diagnostics(main.held_out[0]),
+        provenance=road.provenance(),
     )
+
+
+def _side_by_side(
+    road: Checked[SingleEvaluation], asked: list[Method]
+) -> tuple[dict[str, MethodResult], list[str]]:
+    run, required = road.leading, [*asked, Training()]
+    methods = [Training(), *asked, run.method] if asked else side_methods(run.engine, run.method)
+    if not asked or road.heeded is None:
+        return run_methods(run.engine, methods, run.metrics, required, (run.method, run.outcome))
+    # A method that the user names is obeyed, on the rows as they were given.
+    outcomes, notes = run_methods(road.given.engine, [Training(), *asked], run.metrics, required)
+    outcomes["training"] = Training().run(run.engine, run.metrics)
+    if (twin := outcomes.pop(run.outcome.label, None)) is not None:
+        outcomes[f"{twin.label}, as given"] = replace(twin, label=f"{twin.label}, as given")
+    note = "The methods that you named split the rows as they were given."
+    return outcomes | {run.outcome.label: run.outcome}, [*notes, note]
 
 
 def _refusals(outcomes: dict[str, MethodResult], metrics: Sequence[Metric]) -> list[str]:
@@ -121,13 +135,20 @@ def _last_value(metric: Metric, held_out: HeldOut) -> float | None:
     return value if isfinite(value) else None
 
 
-def _selection(
-    engine: Engine, method: Method, metric: Metric, outcomes: dict[str, MethodResult]
-) -> Selection | None:
+def _selection(run: SingleEvaluation, outcomes: dict[str, MethodResult]) -> Selection | None:
+    """Folds share most of their rows, and so their choices. Only resamples show how stable those
+    are."""
+    engine = run.engine
     if not engine.model.selects:
         return None
-    log = max((outcome.log for outcome in outcomes.values()), key=lambda found: found.fits)
-    shares = {name: count / (log.fits - log.events["unfitted"]) for name, count in log.kept.items()}
-    final = engine.final
-    naive = None if final is engine else method.run(final, [metric]).finding(metric).value
-    return Selection(tuple(engine.fitted.kept), shares, naive)
+    logs = [outcome.log for label, outcome in outcomes.items() if label in LABELS.values()]
+    if not logs and engine.fast and affords_bootstrap(engine):
+        logs = [each.log for each in run_methods(engine, [Bootstrap()], [], [])[0].values()]
+    log = logs[0] if logs else run.outcome.log
+    names = [*engine.model.choices(run.sample), *log.kept]
+    shares = {name: log.kept[name] / (log.fits - log.events["unfitted"]) for name in names}
+    naive = None
+    if engine.final is not engine:
+        naive = run.method.run(engine.final, [run.metric]).findings.get(run.metric.name)
+    counted_in = "resamples" if logs else "training sets"
+    return Selection(tuple(engine.fitted.kept), shares, naive.value if naive else None, counted_in)

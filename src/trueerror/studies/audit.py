@@ -21,7 +21,8 @@ from trueerror.results.audit import Audit
 from trueerror.selection.terms.audits import batched_shuffles, regression_measure
 from trueerror.selection.terms.regression_tests import Statistics
 from trueerror.splits import shuffles as shuffling
-from trueerror.studies.setup import data_cautions, engine_for, provenance_of, source_of
+from trueerror.studies.road import quickly_checked
+from trueerror.studies.setup import data_cautions, engine_for, source_of
 
 _UNDERFLOW = 1e-300
 
@@ -31,7 +32,8 @@ def audit(
 ) -> Audit:
     """What the procedure finds when the target is shuffled, beside what it finds in the data."""
     require_count("shuffles", shuffles, least=1, most=limits.RESAMPLES)
-    engine = engine_for(model, source_of(data, target, options))
+    source, checks, provenance = quickly_checked(model, [], source_of(data, target, options))
+    engine = engine_for(model, source)
     sample, rerun = engine.sample, _rerun_of(engine)
     real = rerun.statistics((np.arange(len(sample)), "all rows"))
     found = list(_on_noise(engine, rerun, shuffles))
@@ -44,8 +46,8 @@ def audit(
         shuffled=noise,
         judged_by=judge,
         scheme=shuffling.scheme(sample),
-        cautions=(*data_cautions(engine), *_blind_spots(sample)),
-        provenance=provenance_of(sample),
+        cautions=(*checks, *data_cautions(engine), *_blind_spots(sample)),
+        provenance=provenance(sample, None),
     )
 
 

@@ -13,8 +13,7 @@ from trueerror.selection.candidates.evaluation import PairedEvaluation
 from trueerror.selection.candidates.likelihoods import akaike_weights, comparable_criteria
 from trueerror.selection.candidates.shared_rows import named_models
 from trueerror.selection.candidates.smearing import OnOriginalScale
-from trueerror.studies.contests import contest_cautions, contest_of, honest_headline
-from trueerror.studies.setup import provenance_of
+from trueerror.studies.choice import cautions_of, evaluated, honest_headline
 
 
 def compare(
@@ -27,19 +26,20 @@ def compare(
     **options: Unpack[Options],
 ) -> Comparison:
     """Scores models, a dict by name or a list, on the same rows and splits."""
-    contest = contest_of(named_models(models), data, target, method, metric, options)
-    criteria = comparable_criteria(contest.engines)
+    road = evaluated(named_models(models), data, target, method, metric, options)
+    paired = road.leading
+    criteria = comparable_criteria(paired.engines)
     weights = akaike_weights(criteria)
     ranked = sorted(
-        contest.engines, key=lambda name: (name != contest.best, contest.pointwise[name].loss)
+        paired.engines, key=lambda name: (name != paired.best, paired.pointwise[name].loss)
     )
     candidates = [
-        _candidate(contest, name, criteria.get(name, Criteria(0)), weights.get(name))
+        _candidate(paired, name, criteria.get(name, Criteria(0)), weights.get(name))
         for name in ranked
     ]
     smeared = [
         e.model.response.label
-        for e in contest.engines.values()
+        for e in paired.engines.values()
         if isinstance(e.model, OnOriginalScale)
     ]
     notes = [
@@ -48,42 +48,42 @@ def compare(
         for label in dict.fromkeys(smeared)
     ]
     return Comparison(
-        best=contest.best,
-        headline=honest_headline(contest),
+        best=paired.best,
+        headline=honest_headline(road),
         candidates=tuple(candidates),
-        method=contest.outcomes[contest.best].label,
-        metric_label=contest.metric.label,
+        method=paired.outcomes[paired.best].label,
+        metric_label=paired.metric.label,
         notes=tuple(notes),
-        cautions=contest_cautions(contest),
-        provenance=provenance_of(contest.sample),
+        cautions=cautions_of(road),
+        provenance=road.provenance(),
     )
 
 
 def _candidate(
-    contest: PairedEvaluation, name: str, criteria: Criteria, weight: float | None
+    paired: PairedEvaluation, name: str, criteria: Criteria, weight: float | None
 ) -> Candidate:
-    own, best = (contest.outcomes[each].finding(contest.metric) for each in (name, contest.best))
+    own, best = (paired.outcomes[each].finding(paired.metric) for each in (name, paired.best))
     low, high = own.interval or (None, None)
-    level, rivals = contest.sample.settings.level, len(contest.engines) - 1
+    level, rivals = paired.sample.settings.level, len(paired.engines) - 1
     # Whichever rival turned out best, the correction over the rivals keeps the level.
-    variance = difference_variance(contest.sample, own, best)
-    half = None if name == contest.best else half_width(variance, level, rivals)
-    loss = contest.pointwise[name].loss
+    variance = difference_variance(paired.sample, own, best)
+    half = None if name == paired.best else half_width(variance, level, rivals)
+    loss = paired.pointwise[name].loss
     ends: list[float | None] = [None, None]
     if half is not None:
-        values = [float(contest.metric.value_of(loss + side)) for side in (-half, half)]
+        values = [float(paired.metric.value_of(loss + side)) for side in (-half, half)]
         ends = [min(values) - best.value, max(values) - best.value]
-    worse = half is not None and loss - half > contest.pointwise[contest.best].loss
+    worse = half is not None and loss - half > paired.pointwise[paired.best].loss
     return Candidate(
         model=name,
         value=own.value,
         low=low,
         high=high,
-        training=contest.training[name],
+        training=paired.training[name],
         difference=own.value - best.value,
         difference_low=ends[0],
         difference_high=ends[1],
-        tied=not worse or contest.is_level(name, contest.best),
+        tied=not worse or paired.is_level(name, paired.best),
         aic=criteria.aic,
         aicc=criteria.aicc,
         bic=criteria.bic,

@@ -17,8 +17,7 @@ from trueerror.results.curve import Curve, CurvePoint
 from trueerror.selection.candidates.evaluation import PairedEvaluation
 from trueerror.selection.candidates.likelihoods import comparable_criteria
 from trueerror.selection.candidates.shared_rows import named_models
-from trueerror.studies.contests import contest_cautions, contest_of, honest_headline
-from trueerror.studies.setup import provenance_of
+from trueerror.studies.choice import cautions_of, evaluated, honest_headline
 
 
 def curve(
@@ -39,24 +38,25 @@ def curve(
     models = named_models(
         {name: adapted.varied(parameter, value) for name, value in settings.items()}
     )
-    contest = contest_of(models, data, target, method, metric, options)
-    criteria = comparable_criteria(contest.engines)
+    road = evaluated(models, data, target, method, metric, options)
+    paired = road.leading
+    criteria = comparable_criteria(paired.engines)
     points = [
-        _point(contest, name, setting, criteria.get(name, Criteria(0)))
+        _point(paired, name, setting, criteria.get(name, Criteria(0)))
         for name, setting in settings.items()
     ]
     return Curve(
         model=repr(adapted),
         parameter=parameter,
-        best=settings[contest.best],
-        simplest=settings[contest.simplest],
-        headline=honest_headline(contest),
+        best=settings[paired.best],
+        simplest=settings[paired.simplest],
+        headline=honest_headline(road),
         points=tuple(points),
-        method=contest.outcomes[contest.best].label,
-        metric_label=contest.metric.label,
-        lower_is_better=contest.metric.sign > 0,
-        cautions=contest_cautions(contest),
-        provenance=provenance_of(contest.sample),
+        method=paired.outcomes[paired.best].label,
+        metric_label=paired.metric.label,
+        lower_is_better=paired.metric.sign > 0,
+        cautions=cautions_of(road),
+        provenance=road.provenance(),
     )
 
 
@@ -69,8 +69,8 @@ def _setting(over: Any) -> tuple[str, list[Any]]:
     raise InputError("over names one setting and its values, such as {'degree': range(1, 11)}.")
 
 
-def _point(contest: PairedEvaluation, name: str, setting: Any, criteria: Criteria) -> CurvePoint:
-    finding, training = contest.outcomes[name].finding(contest.metric), contest.training[name]
+def _point(paired: PairedEvaluation, name: str, setting: Any, criteria: Criteria) -> CurvePoint:
+    finding, training = paired.outcomes[name].finding(paired.metric), paired.training[name]
     low, high = finding.interval or (None, None)
     return CurvePoint(
         setting=setting,
@@ -78,7 +78,7 @@ def _point(contest: PairedEvaluation, name: str, setting: Any, criteria: Criteri
         low=low,
         high=high,
         training=training,
-        optimism=contest.metric.sign * (finding.value - training),
+        optimism=paired.metric.sign * (finding.value - training),
         adjusted_r2=criteria.adjusted_r2,
         aic=criteria.aic,
         aicc=criteria.aicc,

@@ -20,13 +20,13 @@ from trueerror.metrics.metric import Metric
 from trueerror.models.base import Engine, FitLog
 from trueerror.models.baseline import baseline_of
 from trueerror.results.learning_curve import LearningCurve
-from trueerror.splits.plans import Listed
+from trueerror.splits.plans import Listed, Plan
+from trueerror.studies.road import quickly_checked
 from trueerror.studies.setup import (
     data_cautions,
     distinct,
     engine_for,
     fit_cautions,
-    provenance_of,
     source_of,
 )
 
@@ -46,21 +46,23 @@ def learning_curve(
     """Scores the model trained on each of `sizes`: counts of rows, or shares of the most
     possible."""
     wanted = [] if metric is None else [metric]
-    engine = engine_for(model, source_of(data, target, options, wanted))
+    source, checks, provenance = quickly_checked(
+        model, wanted, source_of(data, target, options, wanted)
+    )
+    engine = engine_for(model, source)
     sample, log = engine.sample, FitLog()
     chosen = metrics_for(sample, wanted)[0]
     given = None if sizes is None else list(sizes if isinstance(sizes, Iterable) else [sizes])
     largest = max((size for size in given or () if isinstance(size, Integral)), default=0)
     method = _method(sample, int(largest))
-    plan = method.plans(sample)[0]
-    tests = [plan.rows[plan.entries(split)] for split in range(plan.size)]
+    plan = (method.pair_plan(engine) if chosen.pairwise else None) or method.plans(sample)[0]
     trains = [_in_order_of_use(sample, plan.train(split), split) for split in range(plan.size)]
     most = min(map(len, trains))
-    scores, cautions = {}, data_cautions(engine)
+    scores, cautions = {}, [*checks, *data_cautions(engine)]
     for count in _default_counts(engine, most) if given is None else _counts(given, most):
         try:
             used = [np.sort(train[:count]) for train in trains]
-            scores[count] = _scores(engine, chosen, used, tests, log)
+            scores[count] = _scores(engine, chosen, used, plan, log)
         except Error as error:
             message = f"With {count:,} training rows: {error}"
             if given is not None or count == most:
@@ -73,20 +75,25 @@ def learning_curve(
         training=tuple(own for _, own in scores.values()),
         metric=chosen.name,
         metric_label=chosen.label,
+        metric_heading=chosen.heading,
         method=method.label(sample),
         cautions=distinct([*cautions, *fit_cautions(log, "the learning curve")]),
-        provenance=provenance_of(sample),
+        provenance=provenance(sample, method),
     )
 
 
 def _scores(
-    engine: Engine, metric: Metric, trains: list[Ints], tests: list[Ints], log: FitLog
+    engine: Engine, metric: Metric, trains: list[Ints], splits: Plan, log: FitLog
 ) -> tuple[float, float]:
     """On the test rows and on the training rows, from one fit a split."""
-    sample = engine.sample
+    sample, entries = engine.sample, [splits.entries(split) for split in range(splits.size)]
+    tests, pairing = [splits.rows[each] for each in entries], splits.pairing()
+    if pairing is not None:
+        pairing = pairing[0][np.concatenate(entries)], pairing[1][np.concatenate(entries)]
 
     def plan(tested: list[Ints]) -> Listed:
-        return Listed(len(sample), list(zip(trains, tested, strict=True)))
+        own = pairing if tested is tests else None
+        return Listed(len(sample), list(zip(trains, tested, strict=True)), own)
 
     both = [np.concatenate(pair) for pair in zip(tests, trains, strict=True)]
     predictions = engine.held_out(plan(both), log)

@@ -13,20 +13,25 @@ from trueerror.models.base import Engine
 
 
 def run_methods(
-    engine: Engine, methods: Sequence[Method], metrics: Sequence[Metric], required: Sequence[Method]
+    engine: Engine,
+    methods: Sequence[Method],
+    metrics: Sequence[Metric],
+    required: Sequence[Method],
+    done: tuple[Method, MethodResult] | None = None,
 ) -> tuple[dict[str, MethodResult], list[str]]:
-    """Outcomes by label, and notes on the methods that nobody asked for and that failed."""
+    """Outcomes by label, and notes on the methods that nobody asked for and that failed. One
+    may be `done` already."""
     outcomes: dict[str, MethodResult] = {}
-    bootstraps: dict[
-        int, dict[str, MethodResult]
-    ] = {}  # by the number of resamples, and then by kind
+    bootstraps: dict[int, dict[str, MethodResult]] = {}  # by resamples, and then by kind
     notes = []
     for method in _each_once(methods):
         try:
-            if isinstance(method, Bootstrap):
+            if done is not None and _is_same(method, done[0]):
+                outcome: MethodResult | None = done[1]
+            elif isinstance(method, Bootstrap):
                 outcome = _bootstrap(engine, method, methods, metrics, bootstraps)
             else:
-                outcome = method.run(engine, metrics)
+                outcome = _lightened(method.run(engine, metrics))
         except Error as error:
             # Our own models fail only for want of rows. Another's failure is a fault to show.
             excused = engine.width is not None or isinstance(method, Bootstrap)
@@ -39,6 +44,12 @@ def run_methods(
             label = _unused(outcome.label, outcomes)
             outcomes[label] = replace(outcome, label=label)
     return outcomes, notes
+
+
+def _lightened(outcome: MethodResult) -> MethodResult:
+    """Without its several numbers a row, which only the headline needs again."""
+    findings = {name: replace(each, pointwise=None) for name, each in outcome.findings.items()}
+    return replace(outcome, held_out=[], findings=findings)
 
 
 def _bootstrap(

@@ -9,7 +9,7 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
-from trueerror.checks import loss_cautions
+from trueerror.checks.losses import loss_cautions
 from trueerror.data.settings import Options
 from trueerror.errors import Caution, InputError
 from trueerror.inference.held_out import HeldOut, MetricResult
@@ -29,6 +29,7 @@ from trueerror.results.scores import Difference, Scores
 from trueerror.splits.plans import Everything, Plan
 from trueerror.studies.diagnostics import diagnostics
 from trueerror.studies.predictions import Given, as_series, named_columns, read_predictions
+from trueerror.studies.scope import scope_of
 from trueerror.studies.setup import as_list, distinct, source_of
 
 _MORE = {"number": ["mae"], "probability": ["error_rate"]}
@@ -157,7 +158,11 @@ class Scoring:
             cautions=distinct([*headline.cautions, *(c for e in estimates for c in e.cautions)]),
             diagnostics=diagnostics(main.held_out[0]),
             provenance=Provenance(
-                sample.settings.seed, sample.source.length, len(self.plan.rows), self.fingerprint
+                sample.settings.seed,
+                sample.source.length,
+                len(self.plan.rows),
+                self.fingerprint,
+                scope=scope_of(sample),
             ),
         )
 
@@ -166,7 +171,14 @@ class Scoring:
         low, high = map(float, finding.interval) if finding.interval else (None, None)
         cautions = distinct([*more, *finding.cautions])
         return Estimate(
-            float(finding.value), low, high, metric.name, outcome.label, cautions, level
+            float(finding.value),
+            low,
+            high,
+            metric.name,
+            outcome.label,
+            cautions,
+            level,
+            metric.heading,
         )
 
     def _reversed(self, outcome: MethodResult, metrics: Sequence[Metric]) -> list[Caution]:

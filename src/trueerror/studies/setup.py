@@ -19,6 +19,7 @@ from trueerror.models.adapt import as_model
 from trueerror.models.base import Engine, FitLog
 from trueerror.results.estimate import Estimate
 from trueerror.results.result import Provenance
+from trueerror.results.scope import Scope
 
 _EVENTS = {
     "separation": (
@@ -60,7 +61,9 @@ def estimate_of(engine: Engine, outcome: MethodResult, metric: Metric, *more: Ca
     low, high = finding.interval or (None, None)
     cautions = distinct([*more, *fit_cautions(outcome.log, outcome.label), *finding.cautions])
     level = engine.sample.settings.level
-    return Estimate(float(finding.value), low, high, metric.name, outcome.label, cautions, level)
+    return Estimate(
+        float(finding.value), low, high, metric.name, outcome.label, cautions, level, metric.heading
+    )
 
 
 def distinct(cautions: Iterable[Caution]) -> tuple[Caution, ...]:
@@ -93,8 +96,13 @@ def data_cautions(engine: Engine) -> list[Caution]:
     return [*engine.sample.cautions, *engine.cautions()]
 
 
-def provenance_of(sample: Sample) -> Provenance:
+def provenance_of(sample: Sample, scope: Scope) -> Provenance:
     source = sample.source
     return Provenance(
-        sample.settings.seed, source.length, len(sample), fingerprint(sample), source.table.source
+        sample.settings.seed,
+        source.length,
+        len(sample),
+        fingerprint(sample),
+        source.table.source,
+        scope,
     )

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Unpack
 
@@ -14,7 +15,7 @@ from trueerror.data.settings import Options, Settings, require_count
 from trueerror.errors import Caution, Error, InputError
 from trueerror.execution.workers import run_all
 from trueerror.methods.criteria import criteria_of
-from trueerror.methods.defaults import headline_method, side_methods
+from trueerror.methods.defaults import headline_method, run_headline, side_methods
 from trueerror.methods.method import Method
 from trueerror.metrics.catalogue import MSE, MetricLike, metrics_for
 from trueerror.metrics.metric import Metric
@@ -23,6 +24,7 @@ from trueerror.models.base import Engine, FitLog, Model
 from trueerror.models.baseline import baseline_of
 from trueerror.results.simulation import Record, Simulation
 from trueerror.studies.running import run_methods
+from trueerror.studies.scope import scope_of
 from trueerror.studies.setup import as_list, engine_for, provenance_of, require_method, source_of
 
 World = Callable[[int, np.random.Generator], Any]
@@ -65,7 +67,9 @@ def simulate(
         cautions=_gaps(found),
         metric=chosen.name,
         metric_label=chosen.label,
-        provenance=replace(provenance_of(engine.sample), seed=settings.seed),
+        provenance=replace(
+            provenance_of(engine.sample, scope_of(engine.sample)), seed=settings.seed
+        ),
     )
 
 
@@ -102,9 +106,14 @@ class _Study:
             raise type(error)(f"Data set {number + 1:,}: {error}") from error
 
     def _found(self, engine: Engine, metric: Metric) -> Found:
-        methods = self.methods or side_methods(engine, headline_method(engine, metric)[0])
+        methods, done = self.methods, None
+        if not methods:
+            default = headline_method(engine, metric)[0]
+            methods = list(side_methods(engine, default))
+            with suppress(Error):  # then it is counted among the methods that failed
+                done = default, run_headline(default, engine, [metric])
         found = {}
-        for label, outcome in run_methods(engine, methods, [metric], self.methods)[0].items():
+        for label, outcome in run_methods(engine, methods, [metric], self.methods, done)[0].items():
             if self.methods or metric.name in outcome.findings:
                 finding = outcome.finding(metric)
                 found[label] = (finding.value, *(finding.interval or (np.nan, np.nan)))

@@ -1,16 +1,17 @@
 """The verbs that give one thing: an estimate, the criteria, the fitted model."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any, Unpack
 
-from trueerror.checks import loss_cautions
+from trueerror.checks.losses import loss_cautions
 from trueerror.data.settings import Options
 from trueerror.methods.criteria import criteria_of
-from trueerror.methods.defaults import headline_method
 from trueerror.methods.method import Method
 from trueerror.metrics.catalogue import MetricLike, metrics_for
 from trueerror.results.criteria import Criteria
 from trueerror.results.estimate import Estimate
+from trueerror.studies.road import SingleEvaluation, checked
 from trueerror.studies.setup import (
     data_cautions,
     distinct,
@@ -32,11 +33,16 @@ def estimate(
 ) -> Estimate:
     """One estimate, at the cost of that method alone. With no method, the headline of `assess`."""
     wanted = [] if metric is None else [metric]
-    engine = engine_for(model, source_of(data, target, options, wanted))
-    chosen = metrics_for(engine.sample, wanted)[0]
-    method = headline_method(engine, chosen)[0] if method is None else require_method(method)
-    outcome = method.run(engine, [chosen])
-    cautions = (*data_cautions(engine), *loss_cautions(engine.sample, chosen, outcome))
+    source = source_of(data, target, options, wanted)
+    if method is None:
+        road = checked(partial(SingleEvaluation, model, wanted), source)
+        engine, chosen, outcome = road.leading.engine, road.leading.metric, road.leading.outcome
+        checks = road.cautions
+    else:
+        engine, checks = engine_for(model, source), ()
+        chosen = metrics_for(engine.sample, wanted)[0]
+        outcome = require_method(method).run(engine, [chosen])
+    cautions = (*checks, *data_cautions(engine), *loss_cautions(engine.sample, chosen, outcome))
     return estimate_of(engine, outcome, chosen, *cautions)
 
 

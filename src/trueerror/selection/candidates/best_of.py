@@ -68,14 +68,17 @@ class BestOf(Choosing):
     def null_engine(self, sample: Sample) -> Engine | None:
         return shared_null_engine(self.models, sample)
 
+    def choices(self, sample: Sample) -> list[str]:
+        return [str(name) for name in self.models]
+
     def varied(self, name: str, value: Any) -> Model:
         raise InputError("curve cannot vary the candidates of best_of. Use compare.")
 
     def _by_method(self, sample: Sample, engines: dict[str, Engine], metric: Metric) -> str:
         method = self.by if isinstance(self.by, Method) else inner_method(list(engines.values()))
         if isinstance(method, Validation) and not isinstance(method, Training):
-            contest = PairedEvaluation(sample, engines, metric, method)
-            return contest.best if self.rule == "best" else contest.simplest
+            paired = PairedEvaluation(sample, engines, metric, method)
+            return paired.best if self.rule == "best" else paired.simplest
         return min(
             engines, key=lambda name: method.run(engines[name], [metric]).finding(metric).value
         )

@@ -12,7 +12,6 @@ from trueerror.display.progress import track
 from trueerror.errors import Error, InputError
 from trueerror.inference.held_out import Pointwise
 from trueerror.inference.variance import own_variance
-from trueerror.methods.defaults import shared_method
 from trueerror.methods.method import Method, MethodResult
 from trueerror.methods.validation import Training, Validation
 from trueerror.metrics.metric import Metric
@@ -25,7 +24,7 @@ class PairedEvaluation:
     sample: Sample
     engines: Mapping[str, Engine]
     metric: Metric
-    method: Method | None = None
+    method: Method
 
     @cached_property
     def _null(self) -> Engine | None:
@@ -34,7 +33,7 @@ class PairedEvaluation:
 
     @cached_property
     def outcomes(self) -> dict[str, MethodResult]:
-        method = self.method or shared_method(list(self.engines.values()), self.metric)
+        method = self.method
         if not isinstance(method, Validation) or isinstance(method, Training):
             raise InputError(
                 "Models are compared by their losses on the same unseen rows: use "

@@ -9,6 +9,7 @@ import numpy as np
 from trueerror.data import limits
 from trueerror.data.arrays import Bools
 from trueerror.data.formulas.expression import Expression, column
+from trueerror.data.formulas.formula import Formula
 from trueerror.data.sample import Parts, Sample, Source, dropped
 from trueerror.errors import Caution, InputError, listing
 from trueerror.models.adapt import as_model
@@ -56,6 +57,17 @@ def response_of(model: Model) -> Expression | None:
         case Choosing():
             return next(filter(None, map(response_of, model.models.values())), None)
     return None
+
+
+def formulas_of(model: Model) -> list[Formula]:
+    match model:
+        case Linear():
+            return [model.formula]
+        case Selecting() | OnOriginalScale():
+            return formulas_of(model.model)
+        case Choosing():
+            return [formula for each in model.models.values() for formula in formulas_of(each)]
+    return []
 
 
 def on_one_scale(models: Mapping[str, Model]) -> dict[str, Model]:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from trueerror.data.arrays import Ints
+from trueerror.data.formulas.formula import term_label
 from trueerror.data.sample import Sample, Source
 from trueerror.data.settings import require_choice, require_share
 from trueerror.errors import InputError
@@ -106,6 +107,9 @@ class Selecting(Model):
         if chosen is None or models is None or not models.sound[0]:
             chosen = self.search.run(RefittedSubmodels(layout, problem))
         return ChosenFit(self.model, sample, np.flatnonzero(chosen.included[0]))
+
+    def choices(self, sample: Sample) -> list[str]:
+        return [term_label(term) for term in sample.x.terms]
 
     def null_engine(self, sample: Sample) -> Engine | None:
         return self.model.null_engine(sample)

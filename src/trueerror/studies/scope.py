@@ -1,0 +1,58 @@
+"""Says what a study's figure is for."""
+
+from trueerror.checks.dependence import Suspicion
+from trueerror.checks.identifiers import plural
+from trueerror.data.fingerprint import predictor_columns
+from trueerror.data.sample import Sample
+from trueerror.data.table import is_name
+from trueerror.methods.method import Method
+from trueerror.models.base import Model
+from trueerror.results.scope import Scope
+from trueerror.selection.candidates.shared_rows import response_of
+
+
+def scope_of(
+    sample: Sample,
+    model: Model | None = None,
+    method: Method | None = None,
+    found: str | None = None,
+) -> Scope:
+    """`found` is the column from which a check made the groups or the time."""
+    settings = sample.settings
+
+    def named(role: object) -> str | None:
+        return None if role is None else str(role) if is_name(role) else ""
+
+    group, time = (
+        None if role is None else named(role) or found or ""
+        for role in (settings.group, settings.time)
+    )
+    gaps = {name for c in sample.cautions if c.code == "missing_rows" for name in c.columns}
+    response = None if model is None else response_of(model)
+    return Scope(
+        target=sample.response.name,
+        event=sample.response.event,
+        units=None if group is None else _units(group),
+        group=group,
+        time=time,
+        horizon=getattr(method, "horizon", None),
+        weights=named(settings.weights),
+        are_trials=sample.output == "probability" and not sample.response.classes,
+        counts=named(settings.counts),
+        has_offset=sample.offset is not None,
+        is_complete=bool(gaps) and any(name in gaps for name, _ in predictor_columns(sample)),
+        is_transformed=response is not None
+        and response.tree is not None
+        and not sample.response.classes,
+    )
+
+
+def as_given_rows(suspicion: Suspicion) -> str:
+    """What the figure is for if a suspicion goes unheeded."""
+    if suspicion.role == "time":
+        return "more rows from the same period"
+    return f"more rows from these {_units(suspicion.column or '')}"
+
+
+def _units(column: str) -> str:
+    return plural(column) or (f"groups of {column!r}" if column else "groups")
