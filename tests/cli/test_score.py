@@ -55,3 +55,13 @@ def test_bad_input_exits_2(scored, words, cause):
 def test_an_option_given_twice_is_refused(scored):
     result = scored[1]("--actual y --predicted p --positive case --group site --group note")
     assert (result.exit_code, "--group takes one value" in result.output) == (2, True)
+
+
+def test_counts_write_the_rows_out(scored):
+    data, run = scored
+    report = json.loads(run("--actual p --predicted q --counts site --json").stdout)
+    expected = np.average((data.p - data.q) ** 2, weights=data.site)
+    assert report["headline"]["value"] == pytest.approx(expected)
+    assert (
+        f"{data.site.sum():,} rows scored" in run("--actual p --predicted q --counts site").stdout
+    )

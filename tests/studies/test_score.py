@@ -213,3 +213,64 @@ def test_the_report_prints_plots_and_saves(events, tmp_path):
     report.save(tmp_path / "scores.json")
     saved = json.loads((tmp_path / "scores.json").read_text())
     assert saved["training"] is None and saved["headline"]["value"] == report.headline.value
+
+
+def test_a_third_column_of_probabilities_is_a_class_and_no_rival():
+    report = te.score([0, 1], [[0.5, 0.2, 0.3], [0.2, 0.5, 0.3]], metrics="log_loss")
+    assert report.headline.value == pytest.approx(np.log(2)) and not report.differences
+
+
+@pytest.mark.parametrize(
+    ("labels", "absent", "form"),
+    [
+        *[(list("abcd"), absent, "named") for absent in ([0], [2], [1, 3])],
+        *[([0, 1, 2, 3], absent, "array") for absent in ([1], [3], [2, 3])],
+        ([0, 1, 2, 3], [0], "named"),
+        ([1, 2, 3, 4], [0], "array"),
+        (list("abcd"), [1], "declared"),
+    ],
+)
+def test_a_class_may_be_absent_from_the_scored_rows(labels, absent, form):
+    rng = np.random.default_rng(0)
+    chances, y = rng.dirichlet(np.ones(4), 60), rng.choice(np.delete(labels, absent), 60)
+    actual = pd.Series(pd.Categorical(y, labels)) if form == "declared" else y
+    given = pd.DataFrame(chances, columns=labels).iloc[:, ::-1] if form == "named" else chances
+    report = found(te.score(actual, given))
+    assert report["log_loss"].value == pytest.approx(metrics.log_loss(y, chances, labels=labels))
+    wrong = np.array(labels)[chances.argmax(axis=1)] != y
+    assert report["error_rate"].value == pytest.approx(wrong.mean())
+
+
+def test_a_class_with_no_column_is_never_predicted():
+    given = {"a": [0.9, 0.2, 0.6], "b": [0.1, 0.8, 0.4]}
+    assert te.score(list("abc"), given, metrics="error_rate").headline.value == pytest.approx(1 / 3)
+
+
+@pytest.mark.parametrize(
+    ("actual", "names", "cause"),
+    [
+        ([1, 2], None, "which is whose"),
+        (["a", "b"], None, "which is whose"),
+        ([0, 1], ["p", "q", "r"], "Name them for the classes"),
+        (["a", "b"], ["a", "B", "c"], "Name them for the classes"),
+    ],
+)
+def test_columns_whose_classes_are_in_doubt_are_refused(actual, names, cause):
+    chances = np.array([[0.5, 0.2, 0.3], [0.2, 0.5, 0.3]])
+    with pytest.raises(te.InputError, match=cause):
+        te.score(actual, pd.DataFrame(chances, columns=names) if names else chances)
+
+
+@pytest.mark.parametrize("role", [None, "group", "time", "weights"])
+@pytest.mark.parametrize("classes", [False, True])
+def test_counts_equal_the_rows_written_out(events, role, classes):
+    y, p = events
+    rng = np.random.default_rng(1)
+    lines = pd.DataFrame({"y": y if classes else y + p, "p": p, "q": rng.random(200)})
+    lines = lines.assign(n=rng.integers(0, 4, 200), by=rng.integers(1, 30, 200))
+    short, long = (
+        te.score(t.y.values, t[["p", "q"]], **more, **({role: t.by.values} if role else {}))
+        for t, more in ((lines, {"counts": lines.n}), (lines.loc[lines.index.repeat(lines.n)], {}))
+    )
+    assert short.provenance.rows_used == lines.n.sum()
+    assert (short.estimates, short.differences) == (long.estimates, long.differences)

@@ -26,6 +26,7 @@ class Scored:
     ]
     kind: Kind = None
     family: Annotated[str, option("Columns", "For the deviance: poisson or gamma.")] = "gaussian"
+    counts: Annotated[str | None, option("Rows", "How many cases each row stands for.")] = None
 
 
 @command(app)
@@ -42,11 +43,11 @@ def score(
     output.check(file)
     if scored.actual in scored.predicted:
         raise InputError(f"Column {scored.actual!r} is both the actual and a prediction.")
-    named = [scored.actual, *scored.predicted, *sampling.columns]
+    named = [scored.actual, *scored.predicted, *sampling.columns, *filter(None, [scored.counts])]
     data = reading.read(file, named, sampling.time, sampling.identifiers(named))
-    keywords = dict(sampling.keywords)
-    for role in ("group", "time", "weights"):
-        keywords[role] = None if keywords[role] is None else data[keywords[role]]
+    keywords = {**sampling.keywords, "counts": scored.counts}
+    for role in ("group", "time", "weights", "counts"):
+        keywords[role] = data[keywords[role]] if keywords[role] else keywords[role]
     predicted = {name: data[name] for name in scored.predicted}
     keywords |= {"metrics": metric, "kind": scored.kind, "family": scored.family}
     output.show(te.score(data[scored.actual], predicted, **keywords))

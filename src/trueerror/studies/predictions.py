@@ -10,7 +10,13 @@ import pandas as pd
 from trueerror.data.arrays import Bools, Floats
 from trueerror.data.columns import Factor, as_column, missing, refuse_mistyped, require_finite
 from trueerror.data.predictions import Output, Predictions
-from trueerror.data.response import Response, encode_classes, require_few_classes, says_event
+from trueerror.data.response import (
+    Multiclass,
+    Response,
+    encode_classes,
+    require_few_classes,
+    says_event,
+)
 from trueerror.data.sample import Sample, Source
 from trueerror.data.settings import require_choice
 from trueerror.data.table import Table, as_vector
@@ -120,8 +126,8 @@ class _Reader:
         require_few_classes(self.name, self.actual, len(classes))
         if len(classes) < 2:
             raise InputError(f"{self.name!r} is constant ({classes[0]}), so it can score nothing.")
-        if (matrix := self._by_class(columns, classes, kind)) is not None:
-            scores = matrix if target.multiclass else matrix[:, 1]
+        if kind in (None, "probability") and are_shares(columns):
+            target, scores = self._by_class(columns, target)
             return target, "probability", {"predictions": target.predictions("probability", scores)}
         kinds = {k: kind or _kind_of(v, classes, metrics) for k, v in columns.items()}
         if len(classes) > 2 and set(kinds.values()) == {"label"}:
@@ -141,7 +147,7 @@ class _Reader:
             return True
         low, high = y.min(), y.max()
         if not ((y == low) | (y == high)).all():
-            return len(columns) > 2 and are_shares(columns) and len(np.unique(y)) == len(columns)
+            return are_shares(columns) and (len(np.unique(y)) <= len(columns) or not (y % 1).any())
         chances = all(_are_chances(values) for values in columns.values())
         if metrics and not chances and all(metric.accepts("number") for metric in metrics):
             return False
@@ -160,29 +166,51 @@ class _Reader:
             raise InputError("positive names the event of a target with two classes.")
         return target, kind, {k: self._read(k, v, kind, target) for k, v in columns.items()}
 
-    def _by_class(
-        self, columns: Mapping[str, Any], classes: tuple[Any, ...], kind: str | None
-    ) -> Floats | None:
-        """The probabilities of the classes, if that is what the columns are."""
-        if len(columns) != len(classes) or kind not in (None, "probability"):
-            return None
-        if not are_shares(columns):
-            return None
-        spelled = {_spelled(name): name for name in columns}
-        if set(spelled) == set(map(_spelled, classes)):
-            names = [spelled[_spelled(label)] for label in classes]
-        elif list(columns) == [f"x{place}" for place in range(len(classes))]:
-            order = sorted(classes, key=lambda label: (isinstance(label, str), label))
-            names = [f"x{order.index(label)}" for label in classes]
-            self.notes.append(f"The columns were read as the probabilities of {listing(order)}.")
-        elif len(classes) == 2:
+    def _by_class(self, columns: Mapping[str, Any], target: Response) -> tuple[Response, Floats]:
+        """The target with any classes that only the columns have, and their probabilities."""
+        classes = target.classes
+        is_array = list(columns) == [f"x{place}" for place in range(len(columns))]
+        named = not is_array or set(columns) >= set(classes)
+        labels = list(columns) if named else self._in_order(classes, len(columns))
+        chances = {
+            _spelled(k): _floats(c, columns[c]) for k, c in zip(labels, columns, strict=True)
+        }
+        known = set(map(_spelled, classes))
+        absent = tuple(label for label in labels if _spelled(label) not in known)
+        lacking = [label for label in classes if _spelled(label) not in chances]
+        if (absent and lacking) or len(chances) < len(columns):
             raise InputError(
-                f"The columns {listing(columns)} add up to 1. Pass the event's column alone, or "
-                f"name them {listing(classes)}."
+                f"The columns {listing(columns)} add up to 1, as the probabilities of classes do. "
+                f"Name them for the classes, {listing(classes)}"
+                + (", or pass the event's column alone." if len(columns) == 2 else ".")
             )
-        else:
-            raise InputError(f"Name the columns of probabilities {listing(classes)}.")
-        return np.column_stack([_floats(name, columns[name]) for name in names])
+        if absent:
+            if self.positive is not None:
+                raise InputError(f"positive needs two classes, but there are {listing(labels)}.")
+            target = Multiclass(self.name, target.values, classes + absent)
+            self.notes.append(f"No row is of the class {listing(absent)}.")
+        if lacking:
+            self.notes.append(f"With no column, {listing(lacking)} has a probability of 0.")
+        never = np.zeros_like(next(iter(chances.values())))
+        matrix = np.column_stack([chances.get(_spelled(c), never) for c in target.classes])
+        return target, matrix if target.multiclass else matrix[:, 1]
+
+    def _in_order(self, classes: tuple[Any, ...], count: int) -> list[Any]:
+        """Whose an array's columns are: the classes that occur, or are declared, or else a run of
+        whole numbers from 0 or 1, if only one such run holds them all."""
+        declared = getattr(self.actual.dtype, "categories", ())
+        runs = [range(first, first + count) for first in (0, 1)]
+        runs = [run for run in runs if set(map(_spelled, classes)) <= set(map(str, run))]
+        labels = next((each for each in (classes, declared) if len(each) == count), None)
+        if labels is None and len(runs) != 1:
+            raise InputError(
+                f"There are {count:,} columns of probabilities, but {self.name!r} has the "
+                f"{len(classes):,} classes {listing(classes)}, so which is whose is not known. "
+                "Pass a table whose columns are named for their classes."
+            )
+        order = sorted(runs[0] if labels is None else labels, key=lambda c: (isinstance(c, str), c))
+        self.notes.append(f"The columns were read as the probabilities of {listing(order)}.")
+        return order
 
     def _unseen(self, columns: Mapping[str, Any], classes: tuple[Any, ...]) -> tuple[Any, ...]:
         """Rare classes that were predicted and did not occur. Many would be another spelling."""
@@ -242,7 +270,7 @@ def _are_chances(values: Any) -> bool:
 
 def are_shares(columns: Mapping[str, Any]) -> bool:
     """Whether the columns add up to 1, as the probabilities of classes do."""
-    if not all(_are_chances(values) for values in columns.values()):
+    if len(columns) < 2 or not all(_are_chances(values) for values in columns.values()):
         return False
     total = sum(_floats(name, values) for name, values in columns.items())
     return bool(np.abs(total - 1).max() <= _SUM_SLACK)
