@@ -208,7 +208,7 @@ def test_training_on_sealed_rows_is_detected(make, columns):
     seal = make(target="y")
     leaky = pd.concat([seal.train, sealed_rows(DATA, seal)[:2]])[columns].round(13)
     with pytest.raises(te.InputError, match="hold 2 rows"):
-        seal.score(te.fit("y ~ x", leaky))
+        seal.score(te.fit("y ~ x", leaky), trained_on=leaky)
     with pytest.raises(te.InputError, match="hold 2 rows"):
         seal.score_predictions(predictions(seal), trained_on=leaky)
     assert seal.looks == []

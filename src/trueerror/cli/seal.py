@@ -163,7 +163,7 @@ def _model(seal: "Seal", formula: str | None, modelling: Modelling, positive: st
 
     from trueerror.data.table import Table
 
-    target, table = modelling.target or seal.terms.target, Table(seal.train)
+    target, table = modelling.target or seal.target, Table(seal.train)
     named = modelling.model or modelling.target
     if (formula and modelling.model) or not (formula or (target and named)):
         raise InputError(

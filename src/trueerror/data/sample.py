@@ -75,6 +75,10 @@ class Source:
             ids = ids[stable_order(times)]
         return ids, cautions
 
+    def learnable(self, sample: "Sample") -> "Sample":
+        """The rows on which a model may try a fit while it prepares them. A seal hides some."""
+        return sample
+
     def is_whole(self, ids: Ints) -> bool:
         """Whether these usable rows are the table as it stands."""
         in_order = self.settings.time is None or bool((ids[1:] > ids[:-1]).all())

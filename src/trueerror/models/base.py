@@ -5,16 +5,17 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Generator, Hashable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
 
 from trueerror.data.arrays import Bools, Floats, Ints
-from trueerror.data.predictions import Output, Predictions
-from trueerror.data.response import Response
+from trueerror.data.predictions import Predictions
 from trueerror.data.sample import Sample, Source
+from trueerror.data.settings import Settings
+from trueerror.data.table import is_name
 from trueerror.errors import Caution, Error, FitError, InputError
 from trueerror.execution.payload import SharedPayload
 from trueerror.execution.workers import run_all
@@ -77,11 +78,38 @@ class FitSummary:
     f_pvalue: float | None
 
 
-class Fitted(ABC):
-    """A model fitted to one set of rows. An engine's own fit has an `origin`: the input that it
-    learned from, and what it predicts."""
+@dataclass(frozen=True, eq=False)
+class Origin:
+    """How a fit was made, so that a seal can make it again. It holds no rows, so whatever came as
+    an array is None: the `target`, the `predictors`, or a role in the `settings`."""
 
-    origin: tuple[Source, Response, Output] | None = None
+    model: "Model"
+    target: str | None
+    event: Any
+    predictors: tuple[str, ...] | None
+    settings: Settings
+    length: int
+
+    @classmethod
+    def of(cls, model: "Model", sample: Sample) -> "Origin":
+        source = sample.source
+        arrays: dict[str, Any] = {
+            name: None for name, value in vars(source.settings).items() if not np.isscalar(value)
+        }
+        return cls(
+            model,
+            str(source.target) if is_name(source.target) else None,
+            sample.response.event,
+            tuple(source.predictors()) if source.table.is_frame else None,
+            replace(source.settings, **arrays),
+            source.table.length,
+        )
+
+
+class Fitted(ABC):
+    """A model fitted to one set of rows. An engine's own fit has an `origin`."""
+
+    origin: Origin | None = None
     events: tuple[str, ...] = ()
     kept: Sequence[str] = ()
 
@@ -142,7 +170,7 @@ class Engine:
     @cached_property
     def fitted(self) -> Fitted:
         fitted = self.fit_all()
-        fitted.origin = self.sample.source, self.sample.response.without_rows(), self.sample.output
+        fitted.origin = Origin.of(self.model, self.sample)
         return fitted
 
     def fit_all(self) -> Fitted:

@@ -57,7 +57,8 @@ class Function(Model):
             return read_sample(source, x, classifies=False)
         sample = read_sample(source, x, classifies=True)
         # Only a fit can tell whether a function gives probabilities, labels or numbers.
-        raw = attempt(lambda: self.fit(sample).raw(sample.x))
+        trial = source.learnable(sample)
+        raw = attempt(lambda: self.fit(trial).raw(trial.x))
         output = _output(raw, sample.response, numbers_allowed=not text)
         if output == "number":
             return read_sample(source, x, classifies=False)

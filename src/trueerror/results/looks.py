@@ -40,6 +40,7 @@ class Ledger(Result):
     name: str
     created: str
     split: str
+    target: str | None
     rows: dict[str, int]
     budget: int
     left: int
@@ -51,7 +52,7 @@ class Ledger(Result):
         return Table("Looks", [each.name for each in fields(Look)], [*map(astuple, self.looks)])
 
     def to_dict(self) -> dict[str, Any]:
-        plain = ("created", "split", "budget", "left", "ladder")
+        plain = ("created", "split", "target", "budget", "left", "ladder")
         return {
             **self.shared_fields(),
             **{name: getattr(self, name) for name in plain},
@@ -73,6 +74,7 @@ class Ledger(Result):
             for look in self.looks
         ]
         facts = [(f"{side.capitalize()} rows", f"{n:,}") for side, n in self.rows.items() if n]
+        facts += [("Target", self.target or "fixed by the first look or export")]
         facts += [("Split", self.split), ("Created", self.created)]
         facts += [("Refitted to all rows", model) for model in self.refits]
         first = [look for look in self.looks if look.metric == self.looks[0].metric]

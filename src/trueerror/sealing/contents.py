@@ -1,7 +1,7 @@
 """A seal's rows, in the forms that models and files need."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from trueerror.data.arrays import Bools, Ints
 from trueerror.data.columns import codes_of
-from trueerror.data.sample import Source
+from trueerror.data.sample import Sample, Source
 from trueerror.data.settings import Options, Settings
 from trueerror.data.table import Table
 from trueerror.data.times import ranks_in_time
@@ -18,19 +18,24 @@ from trueerror.errors import Caution, InputError, unknown
 from trueerror.sealing.hashing import row_hashes
 from trueerror.sealing.sides import SEALED, TRAINING, UNUSED, Sides
 from trueerror.sealing.tables import column_names, to_native
-from trueerror.sealing.terms import Terms
+from trueerror.sealing.terms import NO_COUNTS, Terms
 
 _MANY_COPIES = 0.05
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class SealedSource(Source):
-    """`idle` columns, such as the key, predict only where a formula names them."""
+    """Only `offered` columns predict, unless a formula names others, such as the key."""
 
-    idle: tuple[str, ...] = ()
+    offered: Sequence[str]
+    sealed: Bools
 
     def predictors(self, *besides: str) -> list[str]:
-        return super().predictors(*besides, *self.idle)
+        taken = {self.target, *besides}
+        return [name for name in self.offered if name in self.table and name not in taken]
+
+    def learnable(self, sample: Sample) -> Sample:
+        return sample.take(np.flatnonzero(~self.sealed[sample.ids]))
 
     @cached_property
     def times(self) -> Ints:
@@ -77,6 +82,12 @@ class Contents:
             return pa.array(np.flatnonzero(self.sealed) + 1)
         return self.rows[self.key].filter(self.sealed)
 
+    @property
+    def sealed_predictors(self) -> Any:
+        rows = self.rows.select([n for n in self.names if n not in (self.target, self.key)])
+        rows = rows.filter(self.sealed).add_column(0, self.key, self.sealed_keys)
+        return rows.replace_schema_metadata(None)
+
     def native(self, keep: Bools) -> Any:
         return to_native(self.rows, keep, self.terms.library)
 
@@ -87,26 +98,38 @@ class Contents:
             raise unknown("column", name, self.names)
         return str(name)
 
-    def target(self, given: Any) -> str | None:
-        fixed = self.terms.target
-        if given is not None and fixed not in (None, self.require_column(given)):
-            raise InputError(f"This seal's target is {fixed!r}, not {given!r}.")
-        return fixed if given is None else str(given)
+    def aimed_at(self, target: Any) -> "Contents":
+        """With this target, which must be the seal's if it has one."""
+        if target is None:
+            return self
+        if self.terms.target not in (None, name := self.require_column(target)):
+            raise InputError(f"This seal's target is {self.terms.target!r}, not {target!r}.")
+        return replace(self, terms=replace(self.terms, target=name))
 
-    def required_target(self, given: Any) -> str:
-        if (target := self.target(given)) is None:
+    @property
+    def target(self) -> str:
+        if self.terms.target is None:
             raise InputError("Name the target (--target), since the seal was made without one.")
-        return target
+        return self.terms.target
 
-    def source(self, keep: Bools, target: Any, options: Options, drop: Sequence[str]) -> Source:
-        settled = self.terms.options
-        if clash := [name for name in options if name in settled]:
-            raise InputError(f"The {clash[0]} is set when the seal is made, and cannot change.")
+    def source(self, keep: Bools, options: Options, offered: Sequence[str]) -> SealedSource:
+        terms = self.terms
+        if options.get("counts") is not None:
+            raise InputError(NO_COUNTS)
+        settled = terms.options
+        for role, denied in (("group", terms.ungrouped), ("time", terms.unordered)):
+            if settled[role] is None and (denied or options.get(role) is False):
+                settled[role] = False
+        for role, value in options.items():
+            if role in settled and value is not None and value is not settled[role]:
+                raise InputError(f"A seal is given its {role} when it is made, and never after.")
         if self.cautions:  # the copies were drawn together, so they count as one
             settled["group"] = row_hashes(self.rows, self.names)[keep]
-        settings = Settings.of({"seed": self.terms.seed, **options, **settled})  # type: ignore[typeddict-item]
-        idle = (self.key, *map(self.require_column, drop))
-        return SealedSource(Table(self.native(keep)), target, settings, idle=idle)
+        settings = Settings.of({"seed": terms.seed, **options, **settled})  # type: ignore[typeddict-item]
+        table = Table(self.native(keep))
+        return SealedSource(
+            table, terms.target, settings, offered=offered, sealed=self.sealed[keep]
+        )
 
     @property
     def cautions(self) -> tuple[Caution, ...]:

@@ -41,6 +41,13 @@ def _look(entry: Entry) -> Look:
     return Look(**{each.name: entry.record[each.name] for each in fields(Look)})
 
 
+def _refusal(cause: str) -> InputError:
+    return InputError(
+        f"{cause} To score all the same, pass override=True (--override), which marks this result "
+        "and all later ones as contaminated."
+    )
+
+
 class Account:
     """The ledger as one transaction sees it."""
 
@@ -50,6 +57,8 @@ class Account:
         self._entries = [entry for entry in entries if entry.record["kind"] == "look"]
         self.looks = tuple(map(_look, self._entries))
         self.refits = tuple(e.record["model"] for e in entries if e.record["kind"] == "refit")
+        fixed = (e.record["target"] for e in entries if e.record["kind"] == "target")
+        self.target: str | None = next(fixed, terms.target)
 
     @property
     def left(self) -> int:
@@ -59,23 +68,33 @@ class Account:
     def contaminated(self) -> bool:
         return any(look.contaminated for look in self.looks)
 
+    def fix_target(self, target: str) -> None:
+        if self.target is None:
+            self._note("target", target=target)
+        elif self.target != target:
+            raise InputError(f"This seal's target is {self.target!r}, not {target!r}.")
+
     def close(self, model: str) -> None:
-        self._store.append(
-            Entry({"kind": "refit", "time": now(), "login": _login(), "model": model})
-        )
+        self._note("refit", model=model)
+
+    def _note(self, kind: str, **facts: str) -> None:
+        self._store.append(Entry({"kind": kind, "time": now(), "login": _login(), **facts}))
+
+    def require_look(self, *names: str | None) -> None:
+        """Refuses at once what cannot be a free repeat, as no look has one of these names."""
+        seen = {e.record.get(key, "") for e in self._entries for key in ("model", "procedure")}
+        if not self.left and seen.isdisjoint(names):
+            raise _refusal(f"{self._why_spent()} If this model had its look, pass that name.")
 
     def take(self, submission: Submission, override: bool) -> SealedScores:
         """Records the look, unless these predictions have had one."""
         scoring = submission.scoring
         if self._terms.ladder:
             scoring = replace(scoring, wanted=scoring.metrics[:1])
-        earlier = next((k for k in self.looks if k.fingerprint == scoring.fingerprint), None)
+        earlier = next(filter(submission.repeats, self.looks), None)
         over = earlier is None and not self.left
         if not override and (over or submission.leak):
-            raise InputError(
-                f"{submission.leak or self._why_spent()} To score all the same, pass override=True "
-                "(--override), which marks this result and all later ones as contaminated."
-            )
+            raise _refusal(submission.leak or self._why_spent())
         if submission.leak:
             earlier = None  # the override must reach the ledger
         contaminated = over or bool(submission.leak) or self.contaminated
@@ -96,7 +115,9 @@ class Account:
             shown.value, shown.low, shown.high, float(shown.level), contaminated, withheld,
         )  # fmt: skip
         if earlier is None:
-            self._store.append(Entry({"kind": "look", **asdict(look), **rung.record}, rung.shares))
+            record = {"kind": "look", **asdict(look), "procedure": submission.procedure}
+            self.fix_target(submission.scoring.given.sample.source.target)
+            self._store.append(Entry(record | rung.record, rung.shares))
         plain = {each.name: getattr(report, each.name) for each in fields(Scores)}
         return SealedScores(**plain, look=look, contaminated=contaminated)
 

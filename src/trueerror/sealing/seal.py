@@ -6,16 +6,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, fields, replace
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any, Literal, Unpack
 
 import numpy as np
 
 from trueerror.data.settings import Options
 from trueerror.data.table import Table
-from trueerror.display.save import AnyPath, write_atomically
+from trueerror.display.save import AnyPath
 from trueerror.errors import InputError
 from trueerror.metrics.catalogue import MetricLike, find_metric
-from trueerror.models.base import Fitted
+from trueerror.models.adapt import as_model
 from trueerror.results.looks import Ledger, Look, SealedScores
 from trueerror.results.result import Provenance
 from trueerror.sealing import store, tables
@@ -23,8 +23,8 @@ from trueerror.sealing.contents import Contents
 from trueerror.sealing.export import check_export, encoded
 from trueerror.sealing.ledger import CONTAMINATED, Account, now
 from trueerror.sealing.sides import draw_sides
-from trueerror.sealing.submissions import Request, Submission, is_fitted
-from trueerror.sealing.terms import ROLES, Terms
+from trueerror.sealing.submissions import Request, Submission
+from trueerror.sealing.terms import NO_COUNTS, ROLES, Terms
 from trueerror.studies.setup import as_list, engine_for
 
 Metrics = MetricLike | Sequence[MetricLike] | None
@@ -38,9 +38,10 @@ def seal(
     looks: int = 1,
     *,
     target: str | None = None,
-    group: str | None = None,
-    time: str | None = None,
+    group: str | Literal[False] | None = None,
+    time: str | Literal[False] | None = None,
     weights: str | None = None,
+    counts: None = None,
     seed: int = 0,
     ladder: bool = False,
 ) -> "Seal":
@@ -49,7 +50,11 @@ def seal(
     A row's side follows from the seed and its `group`, or else its `key`, or else its content. With
     `time`, the latest rows are sealed. With `ladder`, only real improvements are revealed.
     """
-    terms = Terms(test, looks, seed, bool(ladder), key, target, group, time, weights, now())
+    if counts is not None:
+        raise InputError(NO_COUNTS)
+    roles = key, target, None if group is False else group, None if time is False else time, weights
+    terms = Terms(test, looks, seed, bool(ladder), *roles, now())
+    terms = replace(terms, ungrouped=group is False, unordered=time is False)
     place, table = store.resolved(path), Table(data)
     store.require_new(place)
     for name in (getattr(terms, role) for role in ROLES):
@@ -85,9 +90,11 @@ class Seal:
         self._identity = {name: bytes(parts[name]) for name in ("terms", "sides")}
         try:
             record = json.loads(self._identity["terms"])
-            self.terms = Terms(**{each.name: record[each.name] for each in fields(Terms)})
+            self.terms = Terms(
+                **{f.name: record[f.name] for f in fields(Terms) if f.name in record}
+            )
             rows = tables.from_bytes(parts["rows"])
-        except (ValueError, KeyError, OSError) as error:
+        except (ValueError, TypeError, OSError) as error:
             raise store.damaged(path, f"its parts cannot be read ({error})") from error
         self._contents = Contents(
             self.terms, rows, np.frombuffer(self._identity["sides"], np.uint8)
@@ -112,6 +119,12 @@ class Seal:
         return self._contents.key
 
     @property
+    def target(self) -> str | None:
+        """The column that the seal hides: named when it was made, or else at its first use."""
+        with self._account() as account:
+            return account.target
+
+    @property
     def looks(self) -> list[Look]:
         with self._account() as account:
             return list(account.looks)
@@ -126,6 +139,7 @@ class Seal:
                 name=self.path.name,
                 created=terms.created,
                 split=terms.split,
+                target=account.target,
                 rows=dict(zip(("training", "sealed", "unused"), counts, strict=True)),
                 budget=terms.looks,
                 left=account.left,
@@ -140,7 +154,9 @@ class Seal:
 
     def predictors(self, target: str | None = None) -> Any:
         """The sealed rows with their keys, and without the target."""
-        rows = self._predictors(target)
+        contents = self._aimed_at(target)
+        self._fix_target(contents.target)
+        rows = contents.sealed_predictors
         return tables.to_native(rows, np.ones(len(rows), dtype=bool), self.terms.library)
 
     def export(
@@ -155,7 +171,7 @@ class Seal:
 
         Text that a spreadsheet would run as a formula goes into CSV only if `verbatim`.
         """
-        contents, wanted = self._contents, {}
+        contents, wanted = self._aimed_at(target), {}
         if train is not None:
             wanted[store.resolved(train)] = contents.rows.select(contents.names).filter(
                 contents.training
@@ -163,14 +179,17 @@ class Seal:
         if predictors is not None:
             if store.resolved(predictors) in wanted:
                 raise InputError("The training rows and the predictors need a file each.")
-            wanted[store.resolved(predictors)] = self._predictors(target)
+            wanted[store.resolved(predictors)] = contents.sealed_predictors
         if not wanted:
             raise InputError("Name a file for the training rows, the predictors, or both.")
         for path in wanted:
             check_export(path)
         files = {path: encoded(rows, path, self.key, verbatim) for path, rows in wanted.items()}
+        if predictors is not None:
+            self._fix_target(contents.target)
         for path, data in files.items():
-            write_atomically(path, data)
+            with store.drafting(path) as draft:
+                draft.write_bytes(data)
 
     def score(
         self,
@@ -184,17 +203,15 @@ class Seal:
         trained_on: Any = None,
         **options: Unpack[Options],
     ) -> SealedScores:
-        """Spends a look on a model: as it is if fitted, and else fitted to the training rows.
+        """Spends a look on a model, which is fitted to the training rows.
 
-        `trained_on` is the table that a fitted model learned from, to be checked for sealed rows.
+        A fitted model is scored as it is if `trained_on` is the table that it learned from.
         `name` stands for the model in the ledger, and `drop` lists columns that do not predict.
         """
         request = self._request(target, metrics, options, name, as_list(drop), trained_on)
         if hasattr(model, "columns") and not hasattr(model, "predict"):
             return self._take(request.table(model, (), None, "gaussian"), override)
-        return self._take(
-            (request.fitted if is_fitted(model) else request.unfitted)(model), override
-        )
+        return self._take(request.suited_to(model).model(model), override)
 
     def score_predictions(
         self,
@@ -229,13 +246,13 @@ class Seal:
 
         The model is scored first, which costs nothing if it has had its look.
         """
-        if isinstance(model, Fitted) or not (
-            hasattr(model, "fit") or callable(model) or isinstance(model, str)
-        ):
+        if not (hasattr(model, "fit") or callable(model) or isinstance(model, str)):
             raise InputError("To refit, pass the formula, estimator or function, not its results.")
-        request = self._request(target, metrics, options, name, as_list(drop), None)
-        submission = (request.fitted if is_fitted(model) else request.unfitted)(model)
-        fitted = engine_for(model, request.source(np.ones_like(self._contents.used))).fitted
+        if callable(model) and not hasattr(model, "fit") and not override:
+            with self._account() as account:
+                account.require_look(name, repr(as_model(model)))
+        request = self._request(target, metrics, options, name, as_list(drop)).suited_to(model)
+        submission = request.model(model)
         with self._account(writing=True) as account:
             report = account.take(submission, override)
             if not report.look.withheld:
@@ -244,14 +261,24 @@ class Seal:
             raise InputError(
                 f"The Ladder withholds this error. Refit the leader, {report.headline.method}."
             )
+        # Only now, with the looks ended on disk, may the model see the sealed targets.
+        engine = engine_for(model, request.source(np.ones_like(self._contents.used)))
         note = (
-            f"The model was then fitted to all {len(self._contents.sides):,} rows. More rows "
+            f"The model was then fitted to all {len(engine.sample):,} usable rows. More rows "
             "usually help, so its holdout error is a conservative estimate for that fit."
         )
-        return replace(self._sourced(report), fitted=fitted, notes=(note, *report.notes))
+        return replace(self._sourced(report), fitted=engine.fitted, notes=(note, *report.notes))
 
     def _request(self, target: Any, metrics: Metrics, *rest: Any) -> Request:
-        return Request(self._contents, target, [*map(find_metric, as_list(metrics))], *rest)
+        wanted = [*map(find_metric, as_list(metrics))]
+        return Request(self._aimed_at(target), self._fix_target, wanted, *rest)
+
+    def _aimed_at(self, target: Any) -> Contents:
+        return self._contents.aimed_at(self.target).aimed_at(target)
+
+    def _fix_target(self, target: str) -> None:
+        with self._account(writing=self.target is None) as account:
+            account.fix_target(target)
 
     def _take(self, submission: Submission, override: bool) -> SealedScores:
         with self._account(writing=True) as account:
@@ -262,16 +289,6 @@ class Seal:
         read = int(self._contents.sealed.sum())
         origin = replace(report.provenance, rows_read=read, source=str(self.path))
         return replace(report, provenance=origin)
-
-    def _predictors(self, target: str | None) -> Any:
-        contents = self._contents
-        hidden = (contents.required_target(target), self.key)
-        rows = contents.rows.select([name for name in contents.names if name not in hidden])
-        return (
-            rows.filter(contents.sealed)
-            .add_column(0, self.key, contents.sealed_keys)
-            .replace_schema_metadata(None)
-        )
 
     @contextmanager
     def _account(self, writing: bool = False) -> Iterator[Account]:

@@ -6,7 +6,7 @@ import secrets
 import sqlite3
 import zlib
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,7 @@ from trueerror.errors import InputError
 APPLICATION = int.from_bytes(b"TEsl")
 FORMAT = 1
 
+_JOURNAL = bytes.fromhex("d9d505f920a163d7")  # how a rollback journal begins
 _PIECE = 2**22
 _PATIENCE = 120  # seconds to wait while another process takes its look
 _SCHEMA = f"""
@@ -51,22 +52,15 @@ def require_new(path: Path) -> None:
         raise InputError(f"There is no folder {str(path.parent)!r}.")
 
 
-def create(path: Path, parts: Mapping[str, Any]) -> None:
-    """Writes a draft, and names it only when it is whole and if the name is still free."""
+@contextmanager
+def drafting(path: Path) -> Iterator[Path]:
+    """A draft to write, which is named only when it is whole and if the name is still free."""
     draft = path.with_name(f".trueerror-{secrets.token_hex(8)}.tmp")
     with _explaining(path):
         try:
-            with closing(sqlite3.connect(draft)) as db:
-                large = sum(map(len, parts.values())) > _PIECE
-                db.execute(f"PRAGMA page_size = {65536 if large else 1024}")
-                db.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;" + _SCHEMA)
-                db.executemany("INSERT INTO parts VALUES (?, ?, ?, ?)", _pieces(parts))
-                db.commit()
+            yield draft
             with draft.open("rb+") as file:
                 os.fsync(file.fileno())
-            # SQLite would replay into the new seal a journal that a deleted one left behind.
-            require_new(path)
-            Path(f"{path}-journal").unlink(missing_ok=True)
             try:
                 os.link(draft, path)
             except OSError:  # the name is taken, or the file system has no links
@@ -74,6 +68,29 @@ def create(path: Path, parts: Mapping[str, Any]) -> None:
                 draft.rename(path)
         finally:
             draft.unlink(missing_ok=True)
+
+
+def create(path: Path, parts: Mapping[str, Any]) -> None:
+    with drafting(path) as draft:
+        _spare_neighbours(path)
+        with closing(sqlite3.connect(draft)) as db:
+            large = sum(map(len, parts.values())) > _PIECE
+            db.execute(f"PRAGMA page_size = {65536 if large else 1024}")
+            db.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;" + _SCHEMA)
+            db.executemany("INSERT INTO parts VALUES (?, ?, ?, ?)", _pieces(parts))
+            db.commit()
+        # SQLite would replay into the new seal a journal that a deleted one left behind.
+        require_new(path)
+        Path(f"{path}-journal").unlink(missing_ok=True)
+
+
+def _spare_neighbours(path: Path) -> None:
+    """SQLite takes files of these names for its own, and deletes them."""
+    for name in (f"{path}-journal", f"{path}-wal"):
+        with suppress(FileNotFoundError), open(name, "rb") as file:
+            # Until a journal is complete, its first bytes are zeros.
+            if not _JOURNAL.startswith(file.read(len(_JOURNAL)).rstrip(b"\0")):
+                raise InputError(f"The seal needs the name {name!r}. Rename that file or the seal.")
 
 
 def _pieces(parts: Mapping[str, Any]) -> Iterator[tuple[str, int, int, memoryview]]:
@@ -132,6 +149,7 @@ def opened(path: Path, writing: bool = False) -> Iterator[Store]:
         _explaining(path),
         closing(sqlite3.connect(address, _PATIENCE, isolation_level=None, uri=True)) as db,
     ):
+        _spare_neighbours(path)
         if db.execute("PRAGMA application_id").fetchone()[0] != APPLICATION:
             raise _foreign(path)
         version = db.execute("PRAGMA user_version").fetchone()[0]

@@ -1,57 +1,98 @@
 """Turns whatever asks for a look into predictions for the sealed rows. Nothing here scores them."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from trueerror.data.arrays import Ints
-from trueerror.data.columns import Columns, Factor
+from trueerror.data.arrays import Bools, Ints
+from trueerror.data.columns import as_column, missing
 from trueerror.data.copies import with_copies_together
 from trueerror.data.formulas.expression import parse_expression
-from trueerror.data.predictions import Output
-from trueerror.data.response import Response
-from trueerror.data.sample import Sample, Source
+from trueerror.data.predictions import Predictions
+from trueerror.data.sample import Sample
 from trueerror.data.settings import Options
-from trueerror.data.table import Table, is_name
-from trueerror.errors import Caution, FitError, InputError, listing
+from trueerror.data.table import Table
+from trueerror.errors import Caution, Error, FitError, InputError, listing
 from trueerror.methods.criteria import criteria_of
 from trueerror.methods.validation import Training
 from trueerror.metrics.metric import Metric
 from trueerror.models.adapt import as_model
-from trueerror.models.base import Engine, FitLog, Fitted, attempt
-from trueerror.models.function import Function
+from trueerror.models.base import Engine, FitLog, Fitted, Model, Origin, attempt
+from trueerror.models.supervised import label_codes
+from trueerror.results.looks import Look
 from trueerror.results.scores import Scores
 from trueerror.sealing import keys
-from trueerror.sealing.contents import Contents
+from trueerror.sealing.contents import Contents, SealedSource
+from trueerror.sealing.refusals import discreetly, masked_contents, masked_scoring
 from trueerror.splits.plans import Listed
 from trueerror.studies.predictions import Given, are_shares, named_columns, read_predictions
 from trueerror.studies.score import Scoring
-from trueerror.studies.setup import data_cautions, estimate_of, fit_cautions
+from trueerror.studies.setup import data_cautions, engine_for, estimate_of, fit_cautions
 
 _UNCHECKED = Caution(
     "unchecked_training",
     "The model was fitted elsewhere, on rows that could not be checked against the sealed ones.",
     "Pass its training table, with the key if there is one, as trained_on (--trained-on).",
 )
+_REFITTED = (
+    "The estimator came fitted, so a copy was refitted to the training rows. To score it as it "
+    "is, pass the table that it learned from as trained_on."
+)
+_UNPROVEN = (
+    "This fit may have seen sealed rows: the seal's training rows do not reproduce it. Pass the "
+    "model unfitted, or the table that it learned from as trained_on."
+)
 
 
 @dataclass(frozen=True, eq=False)
 class Submission:
-    """`leak` says which sealed rows the model trained on. `engine` fitted it, if that was here."""
+    """`leak` says why the model may know sealed rows. `engine` fitted it, if that was here.
+    `alias` is the fingerprint of the same predictions by another road."""
 
     scoring: Scoring
     cautions: tuple[Caution, ...]
+    procedure: str = ""
     leak: str = ""
     engine: Engine | None = None
+    alias: str = ""
+
+    @property
+    def predictions(self) -> Predictions:
+        return next(iter(self.scoring.given.predictions.values()))
+
+    @cached_property
+    def _fingerprints(self) -> set[str]:
+        """Labels that only follow from the probabilities may be in a fingerprint or not."""
+        scoring, own = self.scoring, self.predictions
+        labelled = replace(scoring.given, predictions={"": replace(own, own_labels=own.labels)})
+        return {scoring.fingerprint, replace(scoring, given=labelled).fingerprint, self.alias}
+
+    def repeats(self, look: Look) -> bool:
+        """Whether that look was of these predictions. Another machine or release may round them
+        otherwise, so the same model with the same loss to ten digits counts too."""
+        if look.fingerprint in self._fingerprints:
+            return True
+        if look.model == self.procedure and not look.withheld:
+            with suppress(Error):
+                metric = self.scoring.metrics[0]
+                if metric.name == look.metric and metric.needs != "label" and not metric.pairwise:
+                    value = self.scoring.outcomes[0].finding(metric).value
+                    return math.isclose(value, look.value, rel_tol=1e-10)
+        return False
 
     def report(self, scoring: Scoring, reason: str, *more: Caution) -> Scores:
-        report, first = scoring.report(reason, *more, *self.cautions), scoring.metrics[0]
+        report = discreetly(
+            lambda each: each.report(reason, *more, *self.cautions), scoring, masked_scoring
+        )
         if self.engine is None:
             return report
-        report = replace(report, criteria=criteria_of(self.engine))
+        report, first = replace(report, criteria=criteria_of(self.engine)), scoring.metrics[0]
         outcome = Training().run(self.engine, [first])
         if first.name not in outcome.findings:
             return report
@@ -60,10 +101,214 @@ class Submission:
         return replace(report, training=training, optimism=optimism)
 
 
-def is_fitted(model: Any) -> bool:
+@dataclass(frozen=True, eq=False)
+class Request:
+    """The arguments that every kind of look shares. `fix_target` is called before a model is shown
+    the other columns of the sealed rows. `columns` are the predictors, if the model knows them."""
+
+    contents: Contents
+    fix_target: Callable[[str], None]
+    metrics: Sequence[Metric]
+    options: Options
+    name: str | None = None
+    drop: Sequence[str] = ()
+    trained_on: Any = None
+    columns: Sequence[str] | None = None
+
+    def source(self, keep: Bools) -> SealedSource:
+        contents = self.contents
+        dropped = map(contents.require_column, self.drop)
+        idle = {contents.key, *contents.terms.options.values(), *dropped}
+        offered = self.columns or [name for name in contents.names if name not in idle]
+        return contents.source(keep, self.options, offered)
+
+    def suited_to(self, model: Any) -> "Request":
+        """With the target, event and predictors that the model already has."""
+        request, names = self, self.contents.names
+        if isinstance(model, Fitted) and (origin := model.origin):
+            if str(self.options.get("positive", origin.event)) != str(origin.event):
+                raise InputError(f"The model was fitted with the event {origin.event!r}.")
+            options: Options = {**self.options, "positive": origin.event}
+            contents, columns = self.contents.aimed_at(origin.target), origin.predictors
+            request = replace(self, contents=contents, options=options, columns=columns)
+            model = origin.model
+        elif set(names).intersection(known := [*map(str, getattr(model, "feature_names_in_", ()))]):
+            if (target := self.contents.target) in known:
+                raise InputError(f"The target {target!r} is among the model's predictors.")
+            request = replace(self, columns=[*map(self.contents.require_column, known)])
+        return request._aimed_by(as_model(model)) if isinstance(model, str | Model) else request
+
+    def _aimed_by(self, model: Model) -> "Request":
+        """A formula names its own target."""
+        contents = self.contents
+        try:
+            name = model.prepare(replace(self.source(contents.training), target=None)).response.name
+        except InputError:
+            if contents.terms.target is None:
+                raise
+            return self
+        told = [name] if name in contents.names else parse_expression(name).columns
+        if contents.terms.target is None and len(told) > 1:
+            raise InputError(f"Name the target (--target): one of {listing(told)}.")
+        target = contents.terms.target if contents.terms.target in told else told[0]
+        return replace(self, contents=contents.aimed_at(target))
+
+    def model(self, model: Any) -> Submission:
+        return self._discreetly(lambda request: request._road(model))
+
+    def table(
+        self, data: Any, predicted: Sequence[str], kind: str | None, family: str
+    ) -> Submission:
+        """Joins a table of predictions to the sealed rows by key."""
+        table, contents = Table(data), self.contents
+        places = keys.places(contents, table)
+        others = [name for name in table.names if name != contents.key]
+        fresh = [name for name in others if name not in contents.names]
+        columns = {name: table.column(name).take(places) for name in predicted or fresh or others}
+        return self._discreetly(lambda each: each._given(columns, None, kind, family))
+
+    def _discreetly(self, work: Callable[["Request"], Submission]) -> Submission:
+        return discreetly(
+            work, self, lambda real: replace(real, contents=masked_contents(real.contents))
+        )
+
+    def _road(self, model: Any) -> Submission:
+        if isinstance(model, Fitted) and model.origin is not None:
+            return self._own_fit(model, model.origin)
+        if not _is_fitted(model):
+            if self.trained_on is not None:
+                raise InputError("trained_on goes with a model that is already fitted.")
+            return self._fitted_here(as_model(model))
+        if self.trained_on is not None or not _can_refit(model):
+            return self._as_it_is(model)
+        refit = self._fitted_here(as_model(model), _REFITTED)
+        with suppress(Error):
+            own = self._as_it_is(model)
+            if _agree(own.predictions.scores, refit.predictions.scores):
+                return replace(refit, alias=own.scoring.fingerprint)
+        if hasattr(model, "get_params"):
+            return refit
+        return replace(refit, cautions=(*refit.cautions, _UNCHECKED))  # its copy may remember
+
+    def _fitted_here(self, model: Model, *notes: str) -> Submission:
+        sample = model.prepare(self.source(self.contents.used))
+        plan, train, test = self._plan(sample)
+        engine, log = model.engine(with_copies_together(sample.take(train))), FitLog(fits=1)
+        sample = replace(sample, output=engine.sample.output)  # it says how the fit predicts
+        fitted = attempt(lambda: engine.fitted, "the training rows")
+        log.events.update(fitted.events)
+        predicted = self._asked(lambda: fitted.predict_sample(sample.take(test), log))
+        cautions = [*fit_cautions(log, "the holdout"), *_straddling(sample, train, test)]
+        cautions += [c for c in data_cautions(engine) if c.code not in ("copied_rows", "separated")]
+        scoring = self._scoring(model, sample, plan, predicted, notes)
+        return Submission(scoring, (*self.contents.cautions, *cautions), repr(model), engine=engine)
+
+    def _own_fit(self, fit: Fitted, origin: Origin) -> Submission:
+        """A fit holds no rows to check. The training rows vouch for it if they give it again."""
+        contents, model = self.contents, origin.model
+        sample = model.prepare(self.source(contents.used))
+        plan, _, test = self._plan(sample)
+        sealed = Table(contents.native(contents.sealed))
+        others = [name for name in sealed.names if name != contents.target]
+        x = sealed.select(others if origin.predictors else sample.source.predictors())
+        places = (np.cumsum(contents.sealed[contents.used]) - 1)[sample.ids[test]]
+        values, response = np.asarray(self._asked(lambda: fit.predict(x)))[places], sample.response
+        if response.multiclass or sample.output in ("label", "score"):
+            predicted = response.from_labels(label_codes(response, values).astype(float))
+        else:
+            predicted = sample.predictions(values.astype(float))
+        scoring = self._scoring(model, replace(sample, output=predicted.kind), plan, predicted)
+        if self.trained_on is not None and Table(self.trained_on).length == origin.length:
+            return replace(self._checked(scoring), procedure=repr(model))
+        leak = _UNPROVEN
+        with suppress(Error):
+            source = replace(self.source(contents.training), settings=origin.settings)
+            again = attempt(lambda: engine_for(model, source).fitted.predict(x))
+            leak = "" if _agree(values, np.asarray(again)[places]) else leak
+        return Submission(scoring, contents.cautions, repr(model), leak)
+
+    def _as_it_is(self, model: Any) -> Submission:
+        source = self.source(self.contents.sealed)
+        x = source.table.select(self.columns or source.predictors())
+        if not self.columns and hasattr(model, "n_features_in_") and hasattr(model, "get_params"):
+            x = x.to_numpy()  # it was fitted to an array
+        labels_do = bool(self.metrics) and all(m.accepts("label") for m in self.metrics)
+        kind = "label" if hasattr(model, "classes_") else None
+        if kind and hasattr(model, "predict_proba") and not labels_do:
+            chances = self._asked(lambda: np.asarray(model.predict_proba(x)))
+            columns = dict(zip(map(str, model.classes_), chances.T, strict=True))
+            return self._given(columns, _described(model), "probability")
+        columns = named_columns(self._asked(lambda: model.predict(x)))
+        kind = kind or ("number" if hasattr(model, "n_features_in_") else None)
+        return self._given(columns, _described(model), kind)
+
+    def _asked(self, predict: Callable[[], Any]) -> Any:
+        self.fix_target(self.contents.target)
+        return attempt(predict, "the sealed rows")
+
+    def _plan(self, sample: Sample) -> tuple[Listed, Ints, Ints]:
+        """Refused if the sample lacks a sealed row that counts: the hard ones may be left out."""
+        contents, table = self.contents, sample.source.table
+        sealed = contents.sealed[contents.used]
+        lost = sealed & ~missing(as_column(table.column(contents.target)))
+        if contents.terms.weights is not None:
+            lost &= as_column(table.column(contents.terms.weights)) != 0
+        lost[sample.ids] = False
+        if lost.any():
+            named = dict.fromkeys(name for caution in sample.cautions for name in caution.columns)
+            gaps = [n for n in named if missing(as_column(table.column(n)))[lost].any()]
+            raise InputError(
+                f"The model cannot predict the sealed rows that have no value of {listing(gaps)}, "
+                "and a score of the others may flatter. Use te.linear(..., missing='impute') "
+                "(--missing impute), or a model that does without. No look was spent."
+            )
+        train, test = np.flatnonzero(~sealed[sample.ids]), np.flatnonzero(sealed[sample.ids])
+        if min(len(train), len(test)) < 2:
+            raise InputError(
+                f"Too few usable rows: {len(train):,} for training, and {len(test):,} sealed."
+            )
+        return Listed(len(sample), [(train, test)]), train, test
+
+    def _scoring(
+        self,
+        model: Model,
+        sample: Sample,
+        plan: Listed,
+        predicted: Predictions,
+        notes: tuple[str, ...] = (),
+    ) -> Scoring:
+        if not np.isfinite(predicted.scores).all():
+            raise FitError("The model predicted a missing or infinite value for a sealed row.")
+        given = Given(sample, {self.name or repr(model): predicted}, notes)
+        return Scoring(given, plan, self.metrics, baseline=model.null_engine(sample))
+
+    def _given(
+        self, columns: dict[str, Any], name: str | None, kind: str | None, family: str = "gaussian"
+    ) -> Submission:
+        contents, columns = self.contents, named_columns(columns)
+        tested = contents.sealed[contents.used]
+        _require_complete(columns, int(tested.sum()))
+        if len(columns) > 1 and not (kind in (None, "probability") and are_shares(columns)):
+            raise _several(columns)
+        source = replace(self.source(contents.used), target=contents.target)
+        given = read_predictions(source, columns, self.metrics, kind, family, tested)
+        if len(given.predictions) > 1:
+            raise _several(columns)
+        ((own, predictions),) = given.predictions.items()
+        given = replace(given, predictions={self.name or name or own: predictions})
+        return self._checked(Scoring(given, self._plan(given.sample)[0], self.metrics))
+
+    def _checked(self, scoring: Scoring) -> Submission:
+        contents = self.contents
+        leak = None if self.trained_on is None else keys.leak(contents, Table(self.trained_on))
+        cautions = (*contents.cautions, *[_UNCHECKED] * (leak is None))
+        return Submission(scoring, cautions, leak=leak or "")
+
+
+def _is_fitted(model: Any) -> bool:
     if isinstance(model, type) or not hasattr(model, "predict"):
         return False
-    if isinstance(model, Fitted) or not hasattr(model, "fit"):
+    if not hasattr(model, "fit"):
         return True
     if hasattr(model, "__sklearn_is_fitted__"):
         return bool(model.__sklearn_is_fitted__())
@@ -71,161 +316,17 @@ def is_fitted(model: Any) -> bool:
     return any(name.endswith("_") and name[0] != "_" for name in getattr(model, "__dict__", ()))
 
 
-@dataclass(frozen=True, eq=False)
-class Request:
-    """The arguments that every kind of look shares."""
+def _can_refit(model: Any) -> bool:
+    from trueerror.models.sklearn.introspection import is_frozen  # scikit-learn is slow to import
 
-    contents: Contents
-    target: Any
-    metrics: Sequence[Metric]
-    options: Options
-    name: str | None = None
-    drop: Sequence[str] = ()
-    trained_on: Any = None
+    return hasattr(model, "fit") and not is_frozen(model)
 
-    def source(self, keep: Any, **options: Any) -> Source:
-        target = self.contents.target(self.target)
-        return self.contents.source(keep, target, self.options | options, self.drop)  # type: ignore[arg-type]
 
-    def _plan(self, sample: Sample) -> tuple[Listed, Ints, Ints]:
-        sealed = self.contents.sealed[self.contents.used][sample.ids]
-        train, test = np.flatnonzero(~sealed), np.flatnonzero(sealed)
-        if min(len(train), len(test)) < 2:
-            raise InputError(
-                f"Too few usable rows: {len(train):,} train, {len(test):,} are sealed."
-            )
-        return Listed(len(sample), [(train, test)]), train, test
-
-    def unfitted(self, model: Any) -> Submission:
-        """Fits a copy of the model to the training rows."""
-        contents, adapted = self.contents, as_model(model)
-        if self.trained_on is not None:
-            raise InputError("trained_on goes with a model that is already fitted.")
-        name = self.name or repr(adapted)
-        if isinstance(adapted, Function):
-            # Preparing a function may fit it, which must not happen on the sealed rows.
-            own = adapted.prepare(self.source(contents.training))
-            fit = attempt(lambda: as_model(model).fit(own), "the training rows")
-            adapted = Function(lambda _: lambda rows: fit.raw(fit.readable(rows)))  # type: ignore[attr-defined]
-        sample = adapted.prepare(self.source(contents.used))
-        plan, train, test = self._plan(sample)
-        engine, log = adapted.engine(with_copies_together(sample.take(train))), FitLog(fits=1)
-        sample = replace(sample, output=engine.sample.output)  # it says how the fit predicts
-        fitted = attempt(lambda: engine.fitted, "the training rows")
-        log.events.update(fitted.events)
-        predicted = attempt(
-            lambda: fitted.predict_sample(sample.take(test), log), "the sealed rows"
-        )
-        if not np.isfinite(predicted.scores).all():
-            raise FitError("The model predicted a missing or infinite value for a sealed row.")
-        cautions = [*fit_cautions(log, "the holdout"), *_straddling(sample, train, test)]
-        cautions += [c for c in data_cautions(engine) if c.code not in ("copied_rows", "separated")]
-        scoring = Scoring(
-            Given(sample, {name: predicted}), plan, self.metrics, 1, adapted.null_engine(sample)
-        )
-        return Submission(scoring, (*contents.cautions, *cautions), engine=engine)
-
-    def fitted(self, model: Any) -> Submission:
-        """Asks a fitted model, as it is, to predict the sealed rows."""
-        if isinstance(model, Fitted) and model.origin is not None:
-            return self._own_fit(model, *model.origin)
-        source = replace(self.source(self.contents.used), target=self._required_target)
-        names = getattr(model, "feature_names_in_", None)
-        sealed = Table(self.contents.native(self.contents.sealed))
-        if names is not None and source.target in list(names):
-            raise InputError(f"The target {source.target!r} is among the model's predictors.")
-        x = sealed.select(source.predictors() if names is None else [*map(str, names)])
-        if names is None and hasattr(model, "n_features_in_") and hasattr(model, "get_params"):
-            x = x.to_numpy()  # it was fitted to an array
-        labels_do = bool(self.metrics) and all(m.accepts("label") for m in self.metrics)
-        kind = "label" if hasattr(model, "classes_") else None
-        if kind and hasattr(model, "predict_proba") and not labels_do:
-            chances = attempt(lambda: np.asarray(model.predict_proba(x)), "the sealed rows")
-            columns, kind = (
-                dict(zip(map(str, model.classes_), chances.T, strict=True)),
-                "probability",
-            )
-        else:
-            columns = named_columns(attempt(lambda: model.predict(x), "the sealed rows"))
-            kind = kind or ("number" if hasattr(model, "n_features_in_") else None)
-        _require_complete(columns, len(x))
-        return self._given(source, columns, _described(model), kind)
-
-    def _own_fit(
-        self, model: Fitted, trained: Source, target: Response, output: Output
-    ) -> Submission:
-        contents = self.contents
-        from_array = trained.target is not None and not is_name(trained.target)
-        name = self._required_target if from_array else target.name
-        expression = None if name in contents.names else parse_expression(name)
-        told = [name] if expression is None else list(expression.columns)
-        if (wanted := contents.target(self.target)) not in (None, *told):
-            raise InputError(f"The model predicts {name}, not {wanted!r}.")
-        positive = self.options.get("positive", target.event)
-        if str(positive) != str(target.event):
-            raise InputError(f"The model was fitted with the event {target.event!r}.")
-        source = replace(self.source(contents.used, positive=target.event), target=name)
-        if expression is not None:
-            found = expression.evaluate(Columns.read(source.table, told), {})
-            values = found.labels() if isinstance(found, Factor) else found
-            source = replace(source, target=values)
-        sealed = Table(contents.native(contents.sealed))
-        seen = source.predictors(*told) if not trained.table.is_frame else sealed.names
-        x = sealed.select([column for column in seen if column not in told])
-        predicted = attempt(lambda: model.predict(x), "the sealed rows")
-        labelled = target.multiclass or output in ("label", "score")
-        request = (
-            self if self.trained_on is not None else replace(self, trained_on=trained.table.data)
-        )
-        columns, kind = (
-            {"predictions": np.asarray(predicted)},
-            "label" if labelled else output,
-        )
-        return request._given(
-            source, columns, repr(model), kind, getattr(target.distribution, "name", "gaussian")
-        )
-
-    def table(
-        self, data: Any, predicted: Sequence[str], kind: str | None, family: str
-    ) -> Submission:
-        """Joins a table of predictions to the sealed rows by key."""
-        table, contents = Table(data), self.contents
-        source = replace(self.source(contents.used), target=self._required_target)
-        places = keys.places(contents, table)
-        others = [name for name in table.names if name != contents.key]
-        fresh = [name for name in others if name not in contents.names]
-        columns = {name: table.column(name).take(places) for name in predicted or fresh or others}
-        _require_complete(columns, len(places))
-        return self._given(source, named_columns(columns), None, kind, family)
-
-    @property
-    def _required_target(self) -> str:
-        return self.contents.required_target(self.target)
-
-    def _given(
-        self,
-        source: Source,
-        columns: dict[str, Any],
-        name: str | None,
-        kind: str | None,
-        family: str = "gaussian",
-    ) -> Submission:
-        contents = self.contents
-        tested = contents.sealed[contents.used]
-        several = InputError(
-            f"A look scores one set of predictions, and these are several: {listing(columns)}. "
-            "Choose one with predicted (--predicted)."
-        )
-        if len(columns) > 1 and not are_shares(columns):
-            raise several
-        given = read_predictions(source, columns, self.metrics, kind, family, tested)
-        if len(given.predictions) > 1:
-            raise several
-        ((own, predictions),) = given.predictions.items()
-        given = replace(given, predictions={self.name or name or own: predictions})
-        leak = None if self.trained_on is None else keys.leak(contents, Table(self.trained_on))
-        scoring = Scoring(given, self._plan(given.sample)[0], self.metrics)
-        return Submission(scoring, (*contents.cautions, *[_UNCHECKED] * (leak is None)), leak or "")
+def _agree(first: Any, second: Any) -> bool:
+    """Whether two sets of predictions differ by rounding at most."""
+    if first.shape != second.shape or first.dtype.kind != "f":
+        return np.array_equal(first, second)
+    return np.allclose(first, second, rtol=1e-12, atol=1e-9 * np.ptp(first))
 
 
 def _described(model: Any) -> str:
@@ -233,8 +334,14 @@ def _described(model: Any) -> str:
     return " ".join(text.split())
 
 
+def _several(columns: dict[str, Any]) -> InputError:
+    return InputError(
+        f"A look scores one set of predictions, and these are several: {listing(columns)}. "
+        "Choose one with predicted (--predicted)."
+    )
+
+
 def _require_complete(columns: dict[str, Any], rows: int) -> None:
-    """Leaving out the hard rows would flatter."""
     for name, values in columns.items():
         if len(values) != rows:
             raise FitError(f"The model gave {len(values):,} predictions for {rows:,} rows.")
@@ -247,5 +354,5 @@ def _require_complete(columns: dict[str, Any], rows: int) -> None:
 def _straddling(sample: Sample, train: Ints, test: Ints) -> list[Caution]:
     groups = None if sample.groups is not None else with_copies_together(sample).groups
     count = 0 if groups is None else int(np.isin(groups[test], groups[train]).sum())
-    message = f"{count:,} sealed rows are copies of training rows, so the result may flatter."
+    message = f"Training has copies of {count:,} of the sealed rows, so the result may flatter."
     return [Caution("copied_rows", message, "Remove the copies, and seal anew.")] * bool(count)

@@ -7,12 +7,17 @@ from trueerror.data.settings import require_count, require_share
 from trueerror.errors import InputError
 
 ROLES = ("key", "target", "group", "time", "weights")
+NO_COUNTS = (
+    "A seal takes no counts: it would put all the cases of one line on the same side. Write the "
+    "rows out, and seal them with a key."
+)
 
 
 @dataclass(frozen=True)
 class Terms:
     """`library` made the table. `copies` counts the rows that share a side with an earlier row
-    because their content is the same."""
+    because their content is the same. `ungrouped` and `unordered` are group=False and time=False.
+    """
 
     test: float
     looks: int
@@ -26,6 +31,8 @@ class Terms:
     created: str
     library: str = "pandas"
     copies: int = 0
+    ungrouped: bool = False
+    unordered: bool = False
 
     def __post_init__(self) -> None:
         require_share("test", self.test)
