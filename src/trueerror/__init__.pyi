@@ -14,6 +14,7 @@ from .methods.validation import LeaveOneOut as LeaveOneOut
 from .methods.validation import Training as Training
 from .metrics.catalogue import metric as metric
 from .models.linear.model import linear as linear
+from .models.presets.model import preset as preset
 from .results.audit import Audit as Audit
 from .results.comparison import Comparison as Comparison
 from .results.criteria import Criteria as Criteria

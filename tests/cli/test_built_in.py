@@ -4,19 +4,12 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_allclose
 from sklearn.linear_model import Ridge
-from sklearn.model_selection import KFold, cross_val_predict
-from sklearn.neighbors import KNeighborsRegressor
 from typer.testing import CliRunner
 
 import trueerror as te
 from tests.models.fitting import FRAME, MIXED, THREE, TWO, WEIGHTS, X, Y
 from trueerror.cli.app import app
-from trueerror.cli.built_in import NAMES, named_model
-from trueerror.cli.learners import Encoder, Neighbours, TunedRegressor
-from trueerror.cli.modelling import Modelling
-from trueerror.cli.options import Sampling
 
 ROWS = np.arange(120)
 MESSY = MIXED.assign(town=MIXED.town.mask(ROWS % 9 == 0))
@@ -54,16 +47,6 @@ def test_text_and_gaps_through_the_command(run, name):
     assert 0.7 < report["headline"]["value"] < 0.9 * Y.var()
 
 
-@pytest.mark.parametrize("name", NAMES)
-@pytest.mark.parametrize(("y", "role"), [(Y, "time"), (X[:, 3] > -1, "time"), (THREE, "group")])
-def test_each_model_learns_each_kind_of_target(name, y, role):
-    table, roles = MESSY.assign(y=y, k=ROWS // 4, w=WEIGHTS), {role: "k", "weights": "w"}
-    model = named_model(name, Modelling("y"), table, Sampling(**roles))
-    found = te.estimate(model, table, "y", method=te.Training(), **roles)
-    chance = Y.var() if y is Y else 2 / 3 if y is THREE else 0.25
-    assert found.metric == ("mse" if y is Y else "brier") and found.value < 0.9 * chance
-
-
 @pytest.mark.parametrize(
     ("table", "words", "model"),
     [
@@ -71,6 +54,9 @@ def test_each_model_learns_each_kind_of_target(name, y, role):
         (FRAME.assign(y=TWO), "", te.linear(family="binomial")),
         (FRAME.assign(y=(TWO == "no") * 1), "--family gaussian", te.linear()),
         (MESSY.assign(y=Y), "--ridge 2", te.linear(ridge=2)),
+        (MESSY.assign(y=Y), "--missing drop", te.linear(missing="drop")),
+        (MESSY.assign(y=TWO), "--missing impute", te.linear(family="binomial", missing="impute")),
+        (MESSY.assign(y=Y), "--family gaussian", te.preset("linear")),
         (MESSY.assign(y=(Y**2).round()), "--family poisson", te.linear(family="poisson")),
     ],
 )
@@ -96,8 +82,12 @@ def test_a_model_from_the_working_directory(run, tmp_path, name):
         (Y, "--model forrest", "Did you mean 'forest'"),
         (Y, "--model tree --select stepwise", "cannot honour --select"),
         (Y, "--model ridge --ridge 2", "cannot honour --ridge"),
-        (Y, "--model knn --family poisson", "cannot honour --family"),
-        (Y, "--model tree --family binomial", "cannot honour --family"),
+        (Y, "--model knn --family poisson", "cannot honour the family"),
+        (Y, "--model tree --family binomial", "cannot honour the family"),
+        (Y, "--model tree --missing drop", "cannot honour --missing"),
+        (Y, "--model linear --missing fill", "'drop', 'impute'"),
+        (Y, "--model json:dumps --missing impute", "cannot honour --missing"),
+        (Y, "--model json:dumps --family gaussian", "cannot honour --family"),
         (Y, "--model tree --positive 1", "two classes"),
         (Y, "--model absent_module:fit", "No module named"),
         (Y, "--model json:absent", "no attribute"),
@@ -110,18 +100,10 @@ def test_refusals(run, y, words, message):
     assert code == 2 and message in errors
 
 
-def test_the_encoder_learns_only_from_its_training_rows():
-    train = pd.DataFrame({"a": [1, 3, np.nan, 8], "t": ["p", "p", "p", None], "none": np.nan})
-    new = pd.DataFrame({"a": [np.nan], "t": ["unseen"], "none": [5.0]})
-    expected = [(3 - 3.75) / np.std([1, 3, 3, 8]), 0, 3**0.5, 0, 0, 0]
-    assert_allclose(Encoder(["t"]).fit(train).transform(new)[0], expected)
-
-
-def test_neighbours_and_tuning_equal_scikit_learns():
-    expected = KNeighborsRegressor(7).fit(X, Y).predict(X)
-    assert_allclose(Neighbours(7).fit(X, Y).predict(X), expected)
-    assert_allclose(Neighbours(999).fit(X, Y, WEIGHTS).predict(X), np.average(Y, weights=WEIGHTS))
-    alphas, cv = np.logspace(-1, 3, 15), KFold(4)
-    errors = [np.sum((cross_val_predict(Ridge(a), X, Y, cv=cv) - Y) ** 2) for a in alphas]
-    tuned = TunedRegressor(Ridge(), "alpha", alphas, cv).fit(X, Y)
-    assert tuned.estimator_.alpha == alphas[np.argmin(errors)]
+def test_names_and_dates_in_a_file(run):
+    days = pd.Timestamp("2020-01-01") + pd.to_timedelta(ROWS, "D")
+    table = pd.DataFrame({"y": ROWS / 10 + X[:, 0], "day": days, "who": [f"p{k}" for k in ROWS]})
+    report = run(table, "--model tree --missing impute --no-time")
+    expected = te.estimate(te.preset("tree"), ROWS, table.y, effort="quick", time=False)
+    assert report["headline"]["value"] == pytest.approx(expected.value, rel=0.05)
+    assert {c["code"]: c["columns"] for c in report["cautions"]}["naming_columns"] == ["who"]

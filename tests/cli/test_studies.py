@@ -86,6 +86,18 @@ def test_a_curve_sets_the_built_in_ridge_penalty(file):
 
 
 @pytest.mark.parametrize("words", STUDIES)
+def test_counts_stand_for_rows_written_out(file, words):
+    counts = np.arange(120) % 3
+    DATA.assign(n=counts).to_csv(file, index=False)
+    counted = parsed(f"{words} --counts n --no-group --no-time", file)
+    DATA.loc[DATA.index.repeat(counts)].to_csv(file, index=False)
+    written = parsed(f"{words} --no-group --no-time", file)
+    assert "copied_rows" not in [caution["code"] for caution in written["cautions"]]
+    field = "p_value" if words.startswith("audit") else "headline"
+    assert counted[field] == written[field]
+
+
+@pytest.mark.parametrize("words", STUDIES)
 def test_a_report_is_saved_but_never_over_the_input(file, words):
     before, report = file.read_bytes(), file.with_suffix(".md")
     assert run(f"{words} --report FILE", file).exit_code == 2
@@ -105,6 +117,8 @@ def test_a_report_is_saved_but_never_over_the_input(file, words):
         ("assess FILE 'y ~ x' --select lasso", "way to select"),
         ("assess FILE 'y ~ x' --criterion bic", "--criterion"),
         ("assess FILE 'y ~ x' --drop x", "both dropped and used"),
+        ("assess FILE 'y ~ x' --group unit --no-group", "not both"),
+        ("assess FILE 'y ~ x' --counts z", "Counts cannot be negative"),
         ("compare FILE 'y ~ x'", "candidates"),
         ("compare FILE 'y ~ x' 'z ~ x'", "one target"),
         ("curve FILE 'y ~ x' --over k", "--over takes"),

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
+import trueerror as te
 from trueerror.cli.options import Reading, Sampling, option, undropped
 from trueerror.errors import InputError, unknown
 
@@ -11,6 +12,7 @@ if TYPE_CHECKING:
     from trueerror.data.table import Table
 
 _MODELS = "linear, ridge, lasso, tree, forest, boosting, knn or module:name"
+_LINEAR_OPTIONS = ("select", "criterion", "offset", "ridge", "link", "missing")
 _SELECTIONS = ("stepwise", "backward", "forward", "both", "screen", "best_subset")
 
 
@@ -23,6 +25,7 @@ class Modelling:
     link: Annotated[str | None, option("Model", "logit or probit; log or inverse.")] = None
     offset: Annotated[str | None, option("Model", "An expression such as 'log(holders)'.")] = None
     ridge: Annotated[float, option("Model", "The penalty on standardised coefficients.")] = 0.0
+    missing: Annotated[str | None, option("Model", "For rows with gaps: drop or impute.")] = None
     select: Annotated[str | None, option("Model", f"{', '.join(_SELECTIONS)}.")] = None
     criterion: Annotated[
         str | None, option("Model", "For --select: aic, aicc, bic, adjusted_r2 or cp.")
@@ -75,9 +78,29 @@ class Modelling:
         """The models by name."""
         if formulas:
             return {formula: self.linear(formula) for formula in formulas}
-        from trueerror.cli.built_in import named_model
+        return {name: self._named(name, data, sampling) for name in self.model or ["linear"]}
 
-        return {name: named_model(name, self, data, sampling) for name in self.model or ["linear"]}
+    def _named(self, name: str, data: Any, sampling: Sampling) -> Any:
+        from trueerror.cli.imported import imported_model
+        from trueerror.models.presets.model import count_classes
+
+        given = [option for option in _LINEAR_OPTIONS if getattr(self, option)]
+        if ":" in name:
+            _refuse(name, [*given, "family"] if self.family else given)
+            return imported_model(name)
+        model = te.preset(name, self.family)
+        if name == "linear" and (given or self.family):
+            target = str(self.target)
+            classes = count_classes(target, data[target], sampling.positive, self.family)
+            family = "binomial" if classes else "gaussian"
+            if classes > 2:
+                name = f"linear on {classes} classes"
+            elif given or self.family != family:
+                return self.linear(None, family)
+        if self.missing == "impute":  # as every preset does
+            given.remove("missing")
+        _refuse(name, given)
+        return model
 
     def one(self, formula: str | None, data: Any, sampling: Sampling) -> Any:
         models = self.models([formula] if formula else [], data, sampling)
@@ -86,9 +109,8 @@ class Modelling:
         return next(iter(models.values()))
 
     def linear(self, formula: str | None, family: str = "gaussian") -> Any:
-        import trueerror as te
-
-        model = te.linear(formula, self.family or family, self.link, self.offset, self.ridge)
+        family = self.family or family
+        model = te.linear(formula, family, self.link, self.offset, self.ridge, self.missing)
         criterion: Any = {} if self.criterion is None else {"criterion": self.criterion}
         if criterion and self.select in (None, "screen"):
             raise InputError("--criterion goes with a stepwise or best-subset --select.")
@@ -102,3 +124,8 @@ class Modelling:
             case "stepwise" | "backward" | "forward" | "both" as way:
                 return te.stepwise(model, way.replace("stepwise", "backward"), **criterion)
         raise unknown("way to select", self.select, _SELECTIONS)
+
+
+def _refuse(name: str, options: list[str]) -> None:
+    if options:
+        raise InputError(f"--model {name} cannot honour --{options[0]}. Leave it out.")

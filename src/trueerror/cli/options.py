@@ -92,13 +92,23 @@ class Sampling:
     weights: Annotated[
         str | None, option("Rows", "A column of weights, for the fit and the score.")
     ] = None
+    counts: Annotated[
+        str | None, option("Rows", "A column that says how many rows each line stands for.")
+    ] = None
+    no_group: Annotated[
+        bool, option("Rows", "Split the rows singly, whatever the checks find.", "--no-group")
+    ] = False
+    no_time: Annotated[
+        bool, option("Rows", "Split in any order, whatever the checks find.", "--no-time")
+    ] = False
     positive: Annotated[str | None, option("Rows", "The label of the event.")] = None
     seed: Annotated[int, option("Work", "The seed of all that is random.")] = 0
     level: Annotated[float, option("Work", "The level of the intervals.")] = 0.95
 
     @property
     def columns(self) -> list[str]:
-        return [name for name in (self.group, self.time, self.weights) if name is not None]
+        roles = self.group, self.time, self.weights, self.counts
+        return [name for name in roles if name is not None]
 
     def identifiers(self, named: Sequence[str]) -> list[str]:
         """The group is read as it is written, unless it has a second part among `named`."""
@@ -106,7 +116,13 @@ class Sampling:
 
     @property
     def keywords(self) -> Any:
-        return vars(self)
+        keywords = dict(vars(self))
+        for role in ("group", "time"):
+            if keywords.pop(f"no_{role}"):
+                if keywords[role] is not None:
+                    raise InputError(f"Give --{role} or --no-{role}, not both.")
+                keywords[role] = False
+        return keywords
 
 
 @dataclass(frozen=True)

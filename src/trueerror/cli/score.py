@@ -26,7 +26,6 @@ class Scored:
     ]
     kind: Kind = None
     family: Annotated[str, option("Columns", "For the deviance: poisson or gamma.")] = "gaussian"
-    counts: Annotated[str | None, option("Rows", "How many cases each row stands for.")] = None
 
 
 @command(app)
@@ -43,9 +42,9 @@ def score(
     output.check(file)
     if scored.actual in scored.predicted:
         raise InputError(f"Column {scored.actual!r} is both the actual and a prediction.")
-    named = [scored.actual, *scored.predicted, *sampling.columns, *filter(None, [scored.counts])]
+    named = [scored.actual, *scored.predicted, *sampling.columns]
     data = reading.read(file, named, sampling.time, sampling.identifiers(named))
-    keywords = {**sampling.keywords, "counts": scored.counts}
+    keywords = sampling.keywords
     for role in ("group", "time", "weights", "counts"):
         keywords[role] = data[keywords[role]] if keywords[role] else keywords[role]
     predicted = {name: data[name] for name in scored.predicted}

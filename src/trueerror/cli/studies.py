@@ -86,10 +86,6 @@ def curve(
     formulas = [filled(formula, name, value) for value in values] if formula else []
     data = modelling.load(file, formulas, reading, sampling)
     model = modelling.one(formula, data, sampling)
-    if formula is None:
-        from trueerror.cli.pipelines import untuned
-
-        model = untuned(model, name, values)
     with work.keywords(sampling) as keywords:
         result = te.curve(
             model, data, modelling.target, over={name: values}, metric=metric, **keywords

@@ -8,7 +8,8 @@ from trueerror.models.function import Function
 from trueerror.models.linear.model import linear
 
 
-def as_model(model: Any) -> Model:
+def as_model(model: Any, name: str | None = None) -> Model:
+    """`name` is what reports call an estimator or a function."""
     if isinstance(model, Model):
         return model
     if isinstance(model, str):
@@ -19,9 +20,9 @@ def as_model(model: Any) -> Model:
     if hasattr(model, "fit") and (hasattr(type(model), "predict") or hasattr(model, "predict")):
         from trueerror.models.sklearn.estimator import Estimator  # scikit-learn is slow to import
 
-        return Estimator(model)
+        return Estimator(model, name)
     if callable(model):
-        return Function(model)
+        return Function(model, name)
     raise InputError(
         "The model comes first, and is a formula, te.linear(...), an estimator with fit and "
         f"predict, or a function fit(train) -> predict; not a {type(model).__name__}."

@@ -106,9 +106,9 @@ class Estimator(Model):
             return sample
         return replace(sample, output=output_of(self.template))
 
-    def varied(self, name: str, value: Any) -> Model:
+    def varied(self, name: str, value: Any) -> "Estimator":
         if not hasattr(self.template, "get_params"):
-            return super().varied(name, value)
+            raise InputError(f"{self!r} has no get_params, so its settings cannot be varied.")
         known = self.template.get_params()
         # A pipeline's parameter may go by its short name, if only one step has it.
         paths = [name] if name in known else [path for path in known if path.endswith(f"__{name}")]
@@ -116,7 +116,7 @@ class Estimator(Model):
             raise unknown("setting", name, paths or known)
         if paths[0] in _searched({"": self.template, **known}):
             raise InputError(f"Its own search sets {name!r}. Vary it in the bare estimator.")
-        return Estimator(clone(self.template).set_params(**{paths[0]: value}))
+        return Estimator(clone(self.template).set_params(**{paths[0]: value}), self.name)
 
     def _classifies(self, source: Source) -> bool:
         last = next(deciders(self.template))
@@ -233,7 +233,9 @@ class EstimatorFit(Fitted):
 
     def predict(self, new_rows: Any) -> Any:
         table = Table(new_rows)
-        x = self._model.readable(table, self._header.predictors_in(table))
+        return self.predict_from(self._model.readable(table, self._header.predictors_in(table)))
+
+    def predict_from(self, x: Any) -> Any:
         return plain_predictions(self._target, self._predictions(x, self._target.multiclass))
 
     def predict_sample(self, sample: Sample, log: FitLog) -> Predictions:

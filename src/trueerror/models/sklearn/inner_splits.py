@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import sklearn
@@ -71,13 +71,17 @@ class InnerSplits:
             part.cv = seeded(cv, sample.settings.short_seed)
             if _own_way(part, above) is None:
                 part.cv = constrained_cv(cv, sample)
+            if isinstance(part.cv, list | _ByUnits):
+                part.cv = _Lent(part.cv)
             if isinstance(part, TargetEncoder) and isinstance(part.cv, Integral):
                 part.cv = _encoder_folds(part, sample)
             if type(part).__name__ == "RidgeCV" and cv is None and part.cv is not None:
                 # On folds it would change from the squared error to R².
                 part.scoring = part.scoring or "neg_mean_squared_error"
         yield
-        for part, _, cv in own:  # the fit is to hold no rows
+        for part, _, cv in own:
+            if isinstance(part.cv, _Lent):
+                part.cv.splits = cv
             part.cv = cv
 
     def _obstacles(self, sample: Sample) -> Iterator[str]:
@@ -166,6 +170,22 @@ def _in_time(cv: Any, sample: Sample, times: int) -> Any:
 def _listed(plan: Plan) -> Splits:
     splits = [(plan.train(k), plan.rows[plan.entries(k)]) for k in range(plan.size)]
     return [(train, test) for train, test in splits if len(train)]
+
+
+@dataclass(eq=False)
+class _Lent:
+    """Splits that are taken back after the fit, so that it holds no rows. Clones share them."""
+
+    splits: Any
+
+    def __deepcopy__(self, memo: Any) -> Self:
+        return self
+
+    def split(self, x: Any, y: Any = None, groups: Any = None) -> Any:
+        return model_selection.check_cv(self.splits).split(x, y)
+
+    def get_n_splits(self, x: Any = None, y: Any = None, groups: Any = None) -> Any:
+        return model_selection.check_cv(self.splits).get_n_splits(x, y)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,43 +1,29 @@
-"""The pipeline behind each built-in model. All that it learns, it learns inside each fit."""
+"""The learner behind each preset, and the values that it tunes over."""
 
 from typing import Any
 
 import numpy as np
 from sklearn import ensemble, linear_model, tree
-from sklearn.base import clone
-from sklearn.pipeline import Pipeline, make_pipeline
 
-from trueerror.cli.learners import (
+from trueerror.models.presets.learners import (
     FOLDS,
-    Encoder,
     Neighbours,
-    Ridge,
+    PathRidge,
     TunedClassifier,
     TunedRegressor,
 )
 from trueerror.models.sklearn.estimator import Estimator
-from trueerror.models.template import Template
 
 
-def pipeline(name: str, classifies: bool, text_columns: list[str]) -> Estimator:
-    last = _classifier(name) if classifies else _regressor(name)
-    return Estimator(make_pipeline(Encoder(text_columns), last), name)
-
-
-def untuned(model: Any, name: str, values: list[Any]) -> Any:
-    """A built-in model tunes one parameter itself, and would ignore a curve's values for it."""
-    if not isinstance(model, Estimator) or not isinstance(model.template, Pipeline):
-        return model
-    step, tuner = model.template.steps[-1]
-    if not isinstance(tuner, TunedClassifier | TunedRegressor) or tuner.parameter != name:
-        return model
-    by_text = {f"{model} ({name} = {value})": value for value in values}
-
-    def fixed(text: str) -> Estimator:
-        only = {f"{step}__values": np.array([by_text[text]])}
-        return Estimator(clone(model.template).set_params(**only), text)
-
-    return Template(f"{model} ({name} = {{{name}}})", fixed)
+def learner(name: str, classifies: bool, changes: dict[str, Any]) -> Estimator:
+    estimator = _classifier(name) if classifies else _regressor(name)
+    model = Estimator(estimator, name)
+    for setting, value in changes.items():
+        if setting == getattr(estimator, "parameter", None):  # tuning would override it
+            model = model.varied("values", np.array([value]))
+        else:
+            model = model.varied(setting, value)
+    return model
 
 
 def _regressor(name: str) -> Any:
@@ -45,7 +31,7 @@ def _regressor(name: str) -> Any:
         case "linear":
             return linear_model.LinearRegression()
         case "ridge":
-            return TunedRegressor(Ridge(), "alpha", np.logspace(6, -3, 28))
+            return TunedRegressor(PathRidge(), "alpha", np.logspace(6, -3, 28))
         case "lasso":
             return linear_model.LassoCV(cv=FOLDS, max_iter=10_000)
         case "forest":

@@ -1,63 +1,21 @@
-"""The estimators behind `--model` that scikit-learn lacks: they take gaps, text and weights."""
+"""The estimators behind the presets that scikit-learn lacks: they tune fast, and take weights."""
 
 from collections.abc import Iterable, Iterator
 from copy import deepcopy
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, TransformerMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.model_selection import KFold
 from sklearn.neighbors import NearestNeighbors
 from threadpoolctl import ThreadpoolController
 
 from trueerror.data.arrays import Floats
-from trueerror.data.columns import Columns
-from trueerror.data.table import Table
 from trueerror.linalg.ridge_path import RidgePath
 
-_MOST_LEVELS = 100
 _THREADED_CELLS = 500_000
 _POOLS = ThreadpoolController()
 FOLDS = KFold(5, shuffle=True)  # seeded, and made to follow groups and time, in each fit
-
-
-class Encoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
-    """A table as standardised numbers. A gap becomes the median, and a column marks it; text
-    becomes a column for each common level, and any other level gets the average effect."""
-
-    def __init__(self, text: list[str]) -> None:
-        self.text = text
-
-    def fit(self, x: pd.DataFrame, y: Any = None) -> Self:
-        self.levels_ = {
-            name: x[name].astype(object).fillna("").value_counts().index[:_MOST_LEVELS]
-            for name in self.text
-        }
-        numbers = self._numbers(x)
-        self.gappy_ = np.isnan(numbers).any(axis=0)
-        self.medians_ = pd.DataFrame(numbers).median().fillna(0).to_numpy()
-        columns = self._columns(x)
-        self.means_, spread = np.nanmean(columns, axis=0), np.nanstd(columns, axis=0)
-        varied = np.nanmax(columns, axis=0) > np.nanmin(columns, axis=0)
-        self.scales_ = np.where(varied, spread, np.inf)
-        return self
-
-    def transform(self, x: pd.DataFrame) -> Floats:
-        return np.nan_to_num((self._columns(x) - self.means_) / self.scales_)
-
-    def _numbers(self, x: pd.DataFrame) -> Floats:
-        table = Table(x.drop(columns=self.text) if self.text else x)
-        return Columns.read(table, table.names).numbers[:]
-
-    def _columns(self, x: pd.DataFrame) -> Floats:
-        numbers = self._numbers(x)
-        gaps = np.isnan(numbers)
-        columns = [np.where(gaps, self.medians_, numbers), gaps[:, self.gappy_]]
-        for name, levels in self.levels_.items():
-            codes = levels.get_indexer(x[name].astype(object).fillna(""))[:, None]
-            columns.append(np.where(codes < 0, np.nan, codes == np.arange(len(levels))))
-        return np.hstack(columns)
 
 
 class Neighbours(BaseEstimator):  # type: ignore[misc]
@@ -85,7 +43,7 @@ class Neighbours(BaseEstimator):  # type: ignore[misc]
             yield np.einsum("nk,nk...->n...", shares, self.values_[near])
 
 
-class Ridge(BaseEstimator):  # type: ignore[misc]
+class PathRidge(BaseEstimator):  # type: ignore[misc]
     """scikit-learn's own runs on SciPy's threads, which stall after NumPy's have made the path."""
 
     def __init__(self, alpha: float = 1.0) -> None:
