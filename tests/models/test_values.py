@@ -15,7 +15,6 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.tree import DecisionTreeRegressor
 
 import trueerror as te
-from tests.tables import sample_of
 from trueerror.models.adapt import as_model
 
 
@@ -70,7 +69,6 @@ def test_a_fit_pickles_and_does_not_grow_with_its_table(model):
     fitted = te.fit(model, rows(50), "y")
     assert_array_equal(pickle.loads(pickle.dumps(fitted)).predict(rows(5)), fitted.predict(rows(5)))
     small, large = (
-        len(pickle.dumps(model.fit(sample_of(model, rows(n), "y", group=np.arange(n) // 2))))
-        for n in (50, 2_000)
+        len(pickle.dumps(te.fit(model, rows(n), "y", group=np.arange(n) // 2))) for n in (50, 2_000)
     )
     assert large < small + 100
