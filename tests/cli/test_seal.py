@@ -74,3 +74,15 @@ def test_help_loads_no_heavy_library():
     command = [sys.executable, "-X", "importtime", "-m", "trueerror", "seal", "score", "--help"]
     imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     assert "numpy" not in imports and "pandas" not in imports
+
+
+@pytest.mark.parametrize("more", ["", "--drop patient"])
+def test_a_repeating_identifier_needs_a_word_on_groups(more):
+    visits(150).assign(patient=np.arange(150) // 5).to_csv("visits.csv", index=False)
+    assert "--no-group" in run(f"create visits.csv t {more}", 2)
+    assert "not both" in run("create visits.csv t --group patient --no-group", 2)
+    assert "takes no counts" in run("create visits.csv t --counts id", 2)
+    run(f"create visits.csv t --no-group --no-time {more}")
+    assert ("patient" in pd.read_csv("t.train.csv")) == (not more)
+    run("score t 'y ~ x'")
+    assert "target is 'y'" in run("export t --predictors x.csv --target x", 2)

@@ -91,8 +91,8 @@ def test_a_stored_seal_keeps_times_that_a_new_one_refuses(tmp_path, monkeypatch)
 
 
 def test_many_identical_rows_are_named(tmp_path):
-    seal = te.seal(pd.concat([visits(100)] * 2), tmp_path / "s")
-    assert set(seal.train.id.value_counts()) == {2}
+    seal = te.seal(pd.concat([visits(100).drop(columns="id")] * 2), tmp_path / "s")
+    assert set(seal.train.x.value_counts()) == {2}
     assert "identical_rows" in {caution.code for caution in seal.score("y ~ x").cautions}
 
 
@@ -154,3 +154,32 @@ def test_bad_input_leaves_no_file(tmp_path, change, options, cause):
     with pytest.raises(te.InputError, match=cause):
         te.seal(visits().assign(**change), tmp_path / "s", **options)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("terms", [{}, {"time": "t"}, {"key": "row"}, {"time": False}])
+def test_a_repeating_identifier_stops_a_seal_until_its_group_is_settled(tmp_path, terms):
+    n = np.arange(200)
+    data = pd.DataFrame({"row": n, "patient_id": n % 40, "t": n // 40, "y": np.sin(n)})
+    with pytest.raises(te.InputError, match=r"group='patient_id'.*group=False"):
+        te.seal(data, tmp_path / "s", **terms)
+    assert not any(tmp_path.iterdir())
+    for group in ("patient_id", False):
+        train = te.seal(data, tmp_path / str(group), group=group, **terms).train
+        assert (train.patient_id.nunique() == 40) == (group is False)
+
+
+def test_with_no_group_identical_rows_are_split_singly_and_stay_put(tmp_path):
+    data = pd.DataFrame({"x": np.arange(2000) % 2, "y": np.arange(2000) % 5})
+    sides = [
+        te.seal(rows, tmp_path / name, group=False).train.value_counts().sort_index()
+        for name, rows in (("a", data), ("b", data[::-1]))
+    ]
+    assert sides[0].equals(sides[1]) and len(sides[0]) == 10
+    assert sides[0].between(115, 165).all()  # 200 × 0.7, within four standard errors
+
+
+@pytest.mark.parametrize(("weight", "cause"), [(np.nan, "undefined"), (-1, "negative")])
+def test_weights_that_would_fail_every_look_make_no_seal(tmp_path, weight, cause):
+    data = pd.DataFrame({"y": np.arange(50.0), "w": [weight] + [1] * 49})
+    with pytest.raises(te.InputError, match=cause):
+        te.seal(data, tmp_path / "s", weights="w")

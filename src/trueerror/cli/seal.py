@@ -28,13 +28,28 @@ Target = Annotated[str | None, option("Rows", "The column to predict.")]
 class Splitting:
     test: Annotated[float, option("Seal", "The share of the rows to seal.")] = 0.3
     looks: Annotated[int, option("Seal", "How many models may be scored.")] = 1
-    ladder: Annotated[bool, option("Seal", "Reveal only real improvements.", "--ladder")] = False
+    ladder: Annotated[bool, option("Seal", "Reveal only clear improvements.", "--ladder")] = False
     seed: Annotated[int, option("Seal", "The seed of the split.")] = 0
     key: Annotated[str | None, option("Rows", "A column that names each row.")] = None
     target: Target = None
     group: Annotated[str | None, option("Rows", "A column whose groups stay on one side.")] = None
     time: Annotated[str | None, option("Rows", "Seal the latest rows by this column.")] = None
     weights: Annotated[str | None, option("Rows", "A column of weights.")] = None
+    counts: Annotated[str | None, option("Rows", "Refused, with the reason.", hidden=True)] = None
+    no_group: Annotated[
+        bool, option("Rows", "Split the rows singly, though an identifier repeats.", "--no-group")
+    ] = False
+    no_time: Annotated[bool, option("Rows", "Split the rows in any order.", "--no-time")] = False
+
+    @property
+    def keywords(self) -> dict[str, Any]:
+        given = dict(vars(self))
+        for role in ("group", "time"):
+            if given.pop(f"no_{role}"):
+                if given[role] is not None:
+                    raise InputError(f"Give --{role} or --no-{role}, not both.")
+                given[role] = False
+        return given
 
 
 @dataclass(frozen=True)
@@ -100,10 +115,9 @@ def create(
 
     roles = (splitting.key, splitting.group)
     identifiers = [name for name in roles if name not in (None, splitting.time)]
-    data = reading.read(
-        file, partial(undropped, drop=drop), splitting.time, [*map(str, identifiers)]
-    )
-    made = te.seal(data, path, **vars(splitting))
+    kept = partial(undropped, drop=drop)
+    data = reading.read(file, kept, splitting.time, [*map(str, identifiers)], spare=bool(drop))
+    made = te.seal(Modelling(drop=drop).parted(data), path, **splitting.keywords)
     try:
         made.export(train, exporting.predictors, verbatim=exporting.verbatim)
     except InputError as error:

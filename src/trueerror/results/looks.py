@@ -68,13 +68,13 @@ class Ledger(Result):
                 look.time[:16].replace("T", " "),
                 look.login,
                 look.model,
-                f"{look.metric} {'no better' if look.withheld else look.estimate.worded}"
+                f"{look.metric} {'not clearly better' if look.withheld else look.estimate.worded}"
                 + ", contaminated" * look.contaminated,
             ]
             for look in self.looks
         ]
         facts = [(f"{side.capitalize()} rows", f"{n:,}") for side, n in self.rows.items() if n]
-        facts += [("Target", self.target or "fixed by the first look or export")]
+        facts += [("Target", self.target or "not yet fixed")]
         facts += [("Split", self.split), ("Created", self.created)]
         facts += [("Refitted to all rows", model) for model in self.refits]
         first = [look for look in self.looks if look.metric == self.looks[0].metric]
@@ -84,7 +84,7 @@ class Ledger(Result):
             f"{counted(len(self.looks), 'look')} taken of {self.budget:,}, and {self.left:,} left.",
             facts=facts,
             tables=[Table("Looks", ("", "UTC", "Login", "Model", "Result"), rows)] * bool(rows),
-            notes=["Only real improvements are revealed (Ladder)."] * self.ladder,
+            notes=["Only clear improvements are revealed (Ladder)."] * self.ladder,
             cautions=self.cautions,
             charts=[SpanChart("Looks", first[0].metric, spans)] if first else [],
         )
@@ -116,7 +116,7 @@ class SealedScores(Scores):
         page = super().page()
         if self.look.withheld:
             best = f"{self.headline.method}, with {self.headline.worded}"
-            page = replace(page, answer=f"No real improvement. The best is still {best}.")
+            page = replace(page, answer=f"No clear improvement. The best is still {best}.")
         if self.contaminated:
             page = replace(page, answer=f"Contaminated: {page.answer}")
         if self._coefficients:

@@ -137,6 +137,8 @@ class Contents:
             return ()
         message = (
             f"{self.terms.copies:,} of {len(self.sides):,} rows equal an earlier one, and share "
-            "its side. If they are separate cases, the sealed rows overstate the error."
+            "its side. If they are separate cases, the score may overstate the error."
         )
-        return (Caution("identical_rows", message, "Seal with a key that tells them apart."),)
+        return (
+            Caution("identical_rows", message, "Seal with group=False (--no-group), or a key."),
+        )

@@ -167,10 +167,12 @@ class Account:
     def _as_leader(self, report: Scores) -> Scores:
         """The report with nothing left that the sealed rows say of its own predictions."""
         leader = _look(self._leader).estimate
-        message = f"These predictions are not clearly better, so the figure is {leader.method}'s."
+        message = (
+            f"These predictions are not clearly better. The figure is that of {leader.method}."
+        )
         cautions = (
             Caution("withheld", message),
             *(c for c in report.cautions if c == CONTAMINATED),
         )
-        shown = replace(leader, cautions=cautions)
+        shown = replace(leader, cautions=cautions, heading=report.headline.heading)
         return replace(report, headline=shown, estimates=(shown,), cautions=cautions, optimism=None)

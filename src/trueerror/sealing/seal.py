@@ -24,7 +24,7 @@ from trueerror.sealing.export import check_export, encoded
 from trueerror.sealing.ledger import CONTAMINATED, Account, now
 from trueerror.sealing.sides import draw_sides
 from trueerror.sealing.submissions import Request, Submission
-from trueerror.sealing.terms import NO_COUNTS, ROLES, Terms
+from trueerror.sealing.terms import NO_COUNTS, Terms
 from trueerror.studies.setup import as_list, engine_for
 
 Metrics = MetricLike | Sequence[MetricLike] | None
@@ -48,18 +48,17 @@ def seal(
     """Sets aside a share of the rows in a new file, to be scored `looks` times.
 
     A row's side follows from the seed and its `group`, or else its `key`, or else its content. With
-    `time`, the latest rows are sealed. With `ladder`, only real improvements are revealed.
+    `time`, the latest rows are sealed. With `ladder`, only clear improvements are revealed.
+    `group=False` splits the rows singly, though an identifier or a whole row repeats.
     """
     if counts is not None:
         raise InputError(NO_COUNTS)
     roles = key, target, None if group is False else group, None if time is False else time, weights
     terms = Terms(test, looks, seed, bool(ladder), *roles, now())
     terms = replace(terms, ungrouped=group is False, unordered=time is False)
-    place, table = store.resolved(path), Table(data)
+    place, table = store.resolved(path), data if isinstance(data, Table) else Table(data)
     store.require_new(place)
-    for name in (getattr(terms, role) for role in ROLES):
-        if name is not None:
-            table.position(name)
+    terms.check(table)
     rows = tables.to_arrow(table)
     sides, copies = draw_sides(table, rows, terms)
     plain = {"test": float(test), "looks": int(looks), "seed": int(seed)}
@@ -288,7 +287,9 @@ class Seal:
     def _sourced(self, report: SealedScores) -> SealedScores:
         read = int(self._contents.sealed.sum())
         origin = replace(report.provenance, rows_read=read, source=str(self.path))
-        return replace(report, provenance=origin)
+        renumbered = not self._contents.used.all() and any(c.rows for c in report.cautions)
+        notes = ["The cautions count and number the rows without the unused ones."] * renumbered
+        return replace(report, provenance=origin, notes=(*report.notes, *notes))
 
     @contextmanager
     def _account(self, writing: bool = False) -> Iterator[Account]:

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
@@ -33,6 +34,8 @@ def draw_sides(table: Table, rows: Any, terms: Terms) -> tuple[Sides, int]:
         units = _hashes(rows, terms.group, "group")
     elif units is None and terms.time is None:
         units = row_hashes(rows, table.names)
+        if terms.ungrouped:  # each further copy of a row gets a hash of its own
+            units = units + pd.Series(units).groupby(units).cumcount().to_numpy(np.uint64)
         copies = _repeats(units)
     tests = [] if terms.time is None else [_latest(table, terms)]
     if units is not None and (terms.time is None or terms.group is not None):
@@ -42,7 +45,7 @@ def draw_sides(table: Table, rows: Any, terms: Terms) -> tuple[Sides, int]:
     if min(training, sealed) < 2:
         raise InputError(
             f"Too few rows: {training:,} would train and {sealed:,} be sealed."
-            + " Identical rows share a side, unless a key tells them apart." * bool(copies)
+            + " Identical rows share a side, unless group=False or a key parts them." * bool(copies)
         )
     return sides, copies
 

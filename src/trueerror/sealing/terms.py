@@ -3,13 +3,18 @@
 from dataclasses import dataclass
 from typing import Any
 
-from trueerror.data.settings import require_count, require_share
-from trueerror.errors import InputError
+from trueerror.checks.identifiers import identifier_columns
+from trueerror.data.columns import as_column, missing
+from trueerror.data.response import Response
+from trueerror.data.sample import Source
+from trueerror.data.settings import Settings, require_count, require_share
+from trueerror.data.table import Table
+from trueerror.errors import InputError, listing
 
-ROLES = ("key", "target", "group", "time", "weights")
+_ROLES = ("key", "target", "group", "time", "weights")
 NO_COUNTS = (
     "A seal takes no counts: it would put all the cases of one line on the same side. Write the "
-    "rows out, and seal them with a key."
+    "rows out, and seal them with group=False (--no-group)."
 )
 
 
@@ -38,11 +43,31 @@ class Terms:
         require_share("test", self.test)
         require_count("looks", self.looks, least=1, most=1_000_000)
         require_count("seed", self.seed, least=0)
-        for role in ROLES:
+        for role in _ROLES:
             if not isinstance(getattr(self, role), str | None):
                 raise InputError(f"A seal's {role} is a column's name, so that it can be stored.")
         if self.target is not None and self.target in (self.key, *self.options.values()):
             raise InputError(f"Column {self.target!r} is the target, and can play no other part.")
+
+    def check(self, table: Table) -> None:
+        """Refuses now what would spoil every look, since a seal cannot be changed."""
+        named = [name for role in _ROLES if (name := getattr(self, role)) is not None]
+        for name in named:
+            table.position(name)
+        if self.weights is not None:
+            source = Source(table, None, Settings(weights=self.weights))
+            targets = [] if self.target is None else [self.target]
+            ids, _ = source.usable({n: missing(as_column(table.column(n))) for n in targets})
+            source.sample(None, Response("row", ids + 0.0), "number", ids, ())
+        if self.group is not None or self.ungrouped:
+            return
+        parts = filter(None, (table, table.aside))
+        if found := [name for part in parts for name in identifier_columns(part, named)]:
+            raise InputError(
+                f"The values of {listing(found)} repeat, so one individual could be on both sides "
+                f"and flatter the score. For the error on new ones, pass group={found[0]!r} "
+                "(--group); on more rows from the same ones, group=False (--no-group)."
+            )
 
     @property
     def options(self) -> dict[str, Any]:
@@ -52,8 +77,9 @@ class Terms:
     @property
     def split(self) -> str:
         share = f"{100 * self.test:.3g}%"
-        if self.time is not None:
-            return f"the latest {share} by {self.time}" + f", of new {self.group}" * bool(
-                self.group
-            )
-        return f"{share} by a hash of {self.group or self.key or 'the content'}, seed {self.seed}"
+        unit = self.group or self.key or "the content"
+        hashed = f"{share} by a hash of {unit}, seed {self.seed}"
+        if self.time is None:
+            return hashed
+        latest = f"the latest {share} by {self.time}"
+        return latest if self.group is None else f"{latest}, within {hashed}"
