@@ -86,3 +86,11 @@ def test_a_repeating_identifier_needs_a_word_on_groups(more):
     assert ("patient" in pd.read_csv("t.train.csv")) == (not more)
     run("score t 'y ~ x'")
     assert "target is 'y'" in run("export t --predictors x.csv --target x", 2)
+
+
+def test_the_remedy_for_gaps_scores_every_sealed_row(sealed):
+    data = visits(150)
+    data.assign(x=data.x.where(data.id % 4 > 0)).to_csv("gaps.csv", index=False)
+    run("create gaps.csv t --key id")
+    assert "--missing impute" in run("score t 'y ~ x'", 2)
+    assert f"{len(sealed[0])} rows scored" in run("score t 'y ~ x' --missing impute")

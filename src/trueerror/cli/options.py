@@ -32,6 +32,17 @@ def undropped(header: Sequence[str], drop: Sequence[str] | None) -> list[str]:
     return [name for name in header if name not in (drop or ())]
 
 
+def keywords_of(options: object) -> Any:
+    """A group of options as a verb takes them, where --no-group is group=False."""
+    keywords = dict(vars(options))
+    for role in ("group", "time"):
+        if keywords.pop(f"no_{role}"):
+            if keywords[role] is not None:
+                raise InputError(f"Give --{role} or --no-{role}, not both.")
+            keywords[role] = False
+    return keywords
+
+
 @dataclass(frozen=True)
 class Reading:
     sheet: Annotated[str | None, option("File", "The worksheet.")] = None
@@ -116,13 +127,7 @@ class Sampling:
 
     @property
     def keywords(self) -> Any:
-        keywords = dict(vars(self))
-        for role in ("group", "time"):
-            if keywords.pop(f"no_{role}"):
-                if keywords[role] is not None:
-                    raise InputError(f"Give --{role} or --no-{role}, not both.")
-                keywords[role] = False
-        return keywords
+        return keywords_of(self)
 
 
 @dataclass(frozen=True)

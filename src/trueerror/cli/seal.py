@@ -11,7 +11,16 @@ from typer import Argument
 import trueerror as te
 from trueerror.cli.commands import command
 from trueerror.cli.modelling import Modelling
-from trueerror.cli.options import File, Metrics, Output, Reading, Sampling, option, undropped
+from trueerror.cli.options import (
+    File,
+    Metrics,
+    Output,
+    Reading,
+    Sampling,
+    keywords_of,
+    option,
+    undropped,
+)
 from trueerror.cli.score import Kind
 from trueerror.errors import InputError
 
@@ -40,16 +49,6 @@ class Splitting:
         bool, option("Rows", "Split the rows singly, though an identifier repeats.", "--no-group")
     ] = False
     no_time: Annotated[bool, option("Rows", "Split the rows in any order.", "--no-time")] = False
-
-    @property
-    def keywords(self) -> dict[str, Any]:
-        given = dict(vars(self))
-        for role in ("group", "time"):
-            if given.pop(f"no_{role}"):
-                if given[role] is not None:
-                    raise InputError(f"Give --{role} or --no-{role}, not both.")
-                given[role] = False
-        return given
 
 
 @dataclass(frozen=True)
@@ -117,7 +116,7 @@ def create(
     identifiers = [name for name in roles if name not in (None, splitting.time)]
     kept = partial(undropped, drop=drop)
     data = reading.read(file, kept, splitting.time, [*map(str, identifiers)], spare=bool(drop))
-    made = te.seal(Modelling(drop=drop).parted(data), path, **splitting.keywords)
+    made = te.seal(Modelling(drop=drop).parted(data), path, **keywords_of(splitting))
     try:
         made.export(train, exporting.predictors, verbatim=exporting.verbatim)
     except InputError as error:
