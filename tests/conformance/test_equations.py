@@ -36,7 +36,7 @@ def test_steps_and_leverages(seed, form):
     hat, whitened = columns @ inverse @ columns.T, equations.whitened(slice(None))
     step = inverse @ (scores @ columns - penalty * start)
     assert equations.step(scores, start) == pytest.approx(step, abs=1e-9)
-    assert equations.reach() == pytest.approx(hat.diagonal())
+    assert equations.quadratic_forms() == pytest.approx(hat.diagonal())
     assert equations.degrees_of_freedom() == pytest.approx(weights @ hat.diagonal())
     assert whitened @ whitened.T == pytest.approx(hat, abs=1e-5)
 

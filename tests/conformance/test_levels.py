@@ -132,7 +132,8 @@ def test_leave_one_out_and_coefficients_equal_statsmodels(seed, levels):
     codes = np.random.default_rng(seed).permutation(2400) % levels
     data = table(2400, seed).assign(many=pd.Series(codes).map("L{:03}".format))
     theirs, ours = smf.ols("y ~ many + x", data).fit(), te.fit("y ~ many + x", data)
-    assert ours.problem.design.matrix.dummies
+    model = te.linear("y ~ many + x")
+    assert model.engine(sample_of(model, data)).problem.design.matrix.dummies
     assert list(ours.coefficients.values()) == pytest.approx(theirs.params.tolist(), abs=1e-9)
     press = np.mean(theirs.get_influence().resid_press ** 2)
     assert te.estimate("y ~ many + x", data).value == pytest.approx(press, rel=1e-10)

@@ -96,7 +96,7 @@ def test_least_squares(design, sampling):
 )
 def test_ridge(design, ridge, sampling):
     model = te.linear(f"y ~ {design}", ridge=ridge)
-    assert assert_conforms(model, table(), **SAMPLING[sampling]) == "Ridge"
+    assert assert_conforms(model, table(), **SAMPLING[sampling]) == "RidgeEngine"
 
 
 @pytest.mark.parametrize("sampling", SAMPLING)
@@ -165,7 +165,7 @@ def test_batches_and_blocks_of_any_size(monkeypatch, sampling, ridge):
         monkeypatch.setattr(f"trueerror.{module}.BATCH_CELLS", 70)
     monkeypatch.setattr("trueerror.data.arrays.blocks.__defaults__", (50, 1))
     model = te.linear("y ~ x + far + rare", ridge=ridge)
-    assert assert_conforms(model, table(), **SAMPLING[sampling]) in ("LeastSquares", "Ridge")
+    assert assert_conforms(model, table(), **SAMPLING[sampling]) in ("LeastSquares", "RidgeEngine")
 
 
 @pytest.mark.parametrize("kind", ["optimism", "out_of_bag", "632", "632+"])

@@ -53,7 +53,7 @@ NEWTON = {"solver": "newton-cholesky", "tol": 1e-12}
     ("target", "family", "theirs"),
     [
         ("y", "gaussian", Ridge(4)),
-        ("event", "binomial", LogisticRegression(C=1 / 4, **NEWTON)),
+        ("event", "binomial", LogisticRegression(C=1 / 4 / DATA.w.mean(), **NEWTON)),
         ("count", "poisson", PoissonRegressor(alpha=4 / DATA.w.sum(), **NEWTON)),
         ("amount", "gamma", GammaRegressor(alpha=4 / DATA.w.sum(), **NEWTON)),
     ],
@@ -141,6 +141,32 @@ def test_a_level_with_no_counts_is_separation():
     assert fitted.events == ("separation",)
     wanted = rest.predict(NEW) * (NEW.g != "a")
     np.testing.assert_allclose(fitted.predict(NEW), wanted, atol=1e-7)
+
+
+def test_a_target_that_only_dropped_rows_vary_names_the_cause():
+    data = DATA.assign(x=DATA.x.mask(DATA.event == 0))
+    with pytest.raises(te.InputError, match=r"constant \(1\) in the rows .* no value of 'x'"):
+        te.assess(te.linear("event ~ x", "binomial", missing="drop"), data)
+
+
+def awkward(seed):
+    """Few rows, with nested factors, a sum of other columns, and large numbers."""
+    random, data = np.random.default_rng(seed), table(36, seed)
+    maker, first, second = random.integers([[5], [9_000], [9_000]], size=(3, 36))
+    model = (maker * 2 + random.integers(2, size=36)).astype(str)
+    return data[["event", "x", "g"]].assign(
+        maker=np.array(list("abcde"))[maker], model=model, a=first, b=second, gap=first - second
+    )
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_singular_and_separated_designs_get_an_answer(seed):
+    data = awkward(seed)
+    for model in (
+        te.linear("event ~ .", "binomial"),
+        te.stepwise("gap ~ a + b + I(a + b) + model + maker"),
+    ):
+        assert np.isfinite(te.estimate(model, data).value)
 
 
 @pytest.mark.parametrize(

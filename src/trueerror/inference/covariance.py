@@ -32,7 +32,7 @@ def one_fit_covariance(
     Training on unit j moves unit i's loss by about aᵢ·bⱼ, where aᵢ is the gradient of i's loss and
     bⱼ is j's score, both in whitened coefficients. The covariance is Σ (aᵢ·bⱼ)(aⱼ·bᵢ) over i ≠ j.
     """
-    sample, link, units = held_out.sample, fit.link, held_out.sample.unit_codes
+    sample, link, units = held_out.sample, fit.loss.link, held_out.sample.unit_codes
     scale = metric.scale(*held_out.given(metric))
     stride = -(-sample.units // _UNITS_FOR_PAIRS)
     rows = np.flatnonzero(units % stride == 0)
@@ -42,11 +42,11 @@ def one_fit_covariance(
         means = np.clip(means, 1e-15, 1 - 1e-15)
     with np.errstate(all="ignore"):
         eta = link.of_mean(means)
-        scores = weights * link.score(y.values, eta)
+        scores = weights * fit.loss.score(y.values, eta)
         # A step of η's own standard error gives even a loss that jumps a slope.
         dispersion = np.mean(scores**2) / np.mean(fit.curvatures[rows])
         step = np.sqrt(np.vecdot(whitened, whitened) * dispersion).clip(1e-9 * np.abs(eta))
-        step = np.minimum(step, link.longest_step(eta))  # under separation that error has no end
+        step = np.minimum(step, fit.loss.longest_step(eta))  # under separation it has no end
         moved = (sample.predictions(link.mean(eta + side)) for side in (step, -step))
         up, down = (metric.losses(y, predictions) for predictions in moved)
         slopes = _finite(weights * (up - down) / (2 * step * scale))

@@ -24,7 +24,7 @@ class Basis:
     """
 
     def __init__(self, matrix: Matrix, intercept: bool, y: Floats, weights: Floats | None) -> None:
-        self.matrix, self.intercept, self.y, self.weights = matrix, intercept, y, weights
+        self.matrix, self.intercept, self.y, self.prior_weights = matrix, intercept, y, weights
         self.length, self.width = matrix.length, matrix.width + intercept
         self.shift, self.centre = np.zeros(matrix.width), 0.0
         self.back: Floats | None = None
@@ -42,8 +42,8 @@ class Basis:
             self._is_far = not (self.shift**2 <= _NEAR_ZERO**2 * variances).all()
 
     @cached_property
-    def mass(self) -> Floats:
-        return np.ones(self.length) if self.weights is None else self.weights
+    def weights(self) -> Floats:
+        return np.ones(self.length) if self.prior_weights is None else self.prior_weights
 
     def slices(self) -> list[slice]:
         return list(blocks(self.length, self.width, least=4 * self.width))
@@ -65,8 +65,8 @@ class Basis:
 
     def weighted(self, rows: Rows) -> Floats:
         block = self.block(rows)
-        if self.weights is not None:
-            block *= np.sqrt(self.weights[rows])[:, None]
+        if self.prior_weights is not None:
+            block *= np.sqrt(self.prior_weights[rows])[:, None]
         return block
 
     def columns(self, rows: Rows = slice(None)) -> Floats:
@@ -117,14 +117,14 @@ class Basis:
 
     @cached_property
     def mean(self) -> float:
-        return float(np.average(self.y, weights=self.weights))
+        return float(np.average(self.y, weights=self.prior_weights))
 
     @cached_property
     def _variances(self) -> Floats:
         if not self.intercept:
-            return Basis(self.matrix, True, self.y, self.weights)._variances
+            return Basis(self.matrix, True, self.y, self.prior_weights)._variances
         if self.width > self.length or self.matrix.stored < self.matrix.width:
-            return self.variances_under(self.mass)
+            return self.variances_under(self.weights)
         return variances_from(self.gram[0, :-1], self.gram.diagonal()[:-1])
 
     @property
@@ -139,25 +139,25 @@ class Basis:
     def derived(self, back: Floats) -> "Basis":
         columns = np.empty((self.length, back.shape[1]))
         each_of(lambda r: np.matmul(self.block(r)[:, :-1], back, out=columns[r]), self.slices())
-        basis = Basis(Matrix([columns], self.length), False, self.y, self.weights)
+        basis = Basis(Matrix([columns], self.length), False, self.y, self.prior_weights)
         basis.back, basis.centre = back, self.centre
         return basis
 
-    def times(self, rows: Rows, coefficients: Floats, matrix: Matrix | None = None) -> Floats:
-        """For coefficients as rows, the product of each with these rows, or those of `matrix`."""
+    def times(self, rows: Rows, coefficients: Floats) -> Floats:
+        """For coefficients as rows, the product of each with these rows."""
         slopes = coefficients[:, int(self.intercept) :]
-        products = (matrix or self.matrix).times(rows, slopes, self.shift if self._is_far else None)
+        products = self.matrix.times(rows, slopes, self.shift if self._is_far else None)
         if self.intercept:
             products += (coefficients[:, 0] - (0 if self._is_far else slopes @ self.shift))[:, None]
         return products
 
-    def predict(self, coefficients: Floats, matrix: Matrix | None = None) -> Floats:
+    def predict(self, coefficients: Floats) -> Floats:
         """The same for all rows, with the centre put back."""
-        matrix = matrix or self.matrix
+        matrix = self.matrix
         predictions = np.empty((len(coefficients), matrix.length))
 
         def fill(rows: slice) -> None:
-            np.add(self.times(rows, coefficients, matrix), self.centre, out=predictions[:, rows])
+            np.add(self.times(rows, coefficients), self.centre, out=predictions[:, rows])
 
         each_of(fill, blocks(matrix.length, max(matrix.stored, len(coefficients)), least=256))
         return predictions

@@ -11,27 +11,29 @@ from trueerror.data.arrays import Floats, Rows
 from trueerror.execution.threads import each_of
 from trueerror.linalg.basis import Basis
 
+_NUDGE = 1e-14
+
 
 @dataclass(frozen=True, eq=False)
 class Equations:
-    """A = XᵀWX + diag(penalty). With no `weights`, W is the basis's own. Each subclass gives the
+    """A = XᵀWX + diag(penalty). Unless `reweighted`, W is the basis's own. Each subclass gives the
     same answers without forming A."""
 
     basis: Basis
     penalty: Floats
-    weights: Floats | None = None
+    reweighted: Floats | None = None
 
     def at(self, weights: Floats) -> Self:
-        return replace(self, weights=weights)
+        return replace(self, reweighted=weights)
 
     @property
-    def mass(self) -> Floats:
-        return self.basis.mass if self.weights is None else self.weights
+    def weights(self) -> Floats:
+        return self.basis.weights if self.reweighted is None else self.reweighted
 
     @cached_property
     def matrix(self) -> Floats:
-        own = self.weights is None
-        products = self.basis.gram[:-1, :-1] if own else self.basis.products(self.mass)
+        own = self.reweighted is None
+        products = self.basis.gram[:-1, :-1] if own else self.basis.products(self.weights)
         return products + np.diag(self.penalty)
 
     def step(self, scores: Floats, coefficients: Floats) -> Floats:
@@ -40,9 +42,11 @@ class Equations:
 
     def least_squares(self) -> Floats:
         """The coefficients for the basis's y."""
-        if type(self) is Equations and self.weights is None:
+        if type(self) is Equations and self.reweighted is None:
             return np.linalg.solve(self.matrix, self.basis.gram[:-1, -1])
-        return self.step(self.mass * (self.basis.y - self.basis.centre), np.zeros(self.basis.width))
+        return self.step(
+            self.weights * (self.basis.y - self.basis.centre), np.zeros(self.basis.width)
+        )
 
     @cached_property
     def whitener(self) -> Floats:
@@ -59,7 +63,7 @@ class Equations:
         """Rows u such that uᵢ·uⱼ = xᵢᵀA⁻¹xⱼ: how far a unit of row j's score moves row i's η."""
         return self.basis.times(rows, self.whitener.T).T
 
-    def reach(self) -> Floats:
+    def quadratic_forms(self) -> Floats:
         """xᵀA⁻¹x for each row. Times its weight, that is the row's leverage."""
         return self._squared_lengths(self.whitener, self.basis.slices())
 
@@ -76,12 +80,22 @@ class Equations:
 
 
 def whitener_of(matrix: Floats) -> Floats:
-    return np.linalg.inv(np.linalg.cholesky(matrix)).T
+    """Under separation some directions lose all their curvature, and get that of rounding."""
+    try:
+        return np.linalg.inv(np.linalg.cholesky(matrix)).T
+    except np.linalg.LinAlgError:
+        norms = np.sqrt(np.maximum(matrix.diagonal(), 1e-200))
+        sizes, axes = np.linalg.eigh(matrix / norms / norms[:, None])
+        return axes / np.sqrt(np.maximum(sizes, _NUDGE)) / norms[:, None]
 
 
 def nudged_solve(matrix: Floats, side: Floats) -> Floats:
-    """Under separation some directions lose all their curvature."""
-    return np.linalg.solve(matrix + np.diag(1e-14 * matrix.diagonal() + 1e-300), side)
+    """For a matrix that may be singular, as above."""
+    try:
+        return np.linalg.solve(matrix + np.diag(_NUDGE * matrix.diagonal() + 1e-300), side)
+    except np.linalg.LinAlgError:
+        whitener = whitener_of(matrix)
+        return whitener @ (side @ whitener)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -99,7 +113,7 @@ class ByRows(Equations):
         return cls(basis, penalty, kernel=scaled @ scaled.T)
 
     def _system(self, rows: Rows) -> tuple[Floats, Floats]:
-        roots = np.sqrt(self.mass[rows])
+        roots = np.sqrt(self.weights[rows])
         system = self.kernel[rows][:, rows] * roots
         system *= roots[:, None]
         system.flat[:: len(roots) + 1] += 1
@@ -107,7 +121,7 @@ class ByRows(Equations):
 
     def step(self, scores: Floats, coefficients: Floats) -> Floats:
         """From the fit to the working response, since Woodbury's formula would cancel digits."""
-        columns, rows = self.basis.columns(), np.flatnonzero(self.mass)
+        columns, rows = self.basis.columns(), np.flatnonzero(self.weights)
         system, roots = self._system(rows)
         response = roots * (columns @ coefficients)[rows] + scores[rows] / roots
         for_response, for_ones = np.linalg.solve(system, np.column_stack([response, roots])).T
@@ -126,10 +140,10 @@ class ByRows(Equations):
     def whitened(self, rows: Rows) -> Floats:
         # Copies of a row make the hat matrix singular.
         factor = np.linalg.cholesky(self._hat + 1e-7 * np.diag(self._hat.diagonal() + 1))
-        return factor[rows] / np.sqrt(self.mass[rows, None])
+        return factor[rows] / np.sqrt(self.weights[rows, None])
 
-    def reach(self) -> Floats:
-        return self._hat.diagonal() / self.mass
+    def quadratic_forms(self) -> Floats:
+        return self._hat.diagonal() / self.weights
 
     def degrees_of_freedom(self) -> float:
         return float(self._hat.trace())

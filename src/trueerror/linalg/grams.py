@@ -47,12 +47,25 @@ def weighted_grams(columns: Floats, weights: Floats, products: Floats | None = N
     return grams
 
 
+def inverses_of(matrices: Floats) -> Floats:
+    """NaN for each that is singular."""
+    try:
+        return np.linalg.inv(matrices)
+    except np.linalg.LinAlgError:
+        inverses, regular = np.full(matrices.shape, np.nan), np.linalg.slogdet(matrices).sign != 0
+        inverses[regular] = np.linalg.inv(matrices[regular])
+        return inverses
+
+
 def are_sound(matrices: Floats, full: Floats, share: float = LEAST_SHARE) -> Bools:
     """Which of the training sets' `matrices` keep enough of `full` to be solved as they are."""
     if not len(full):
         return np.ones(len(matrices), dtype=bool)
     # The nudge lets a singular matrix be factored, and shows as a tiny pivot.
     nudged = matrices + np.diag(1e-11 * full.diagonal())
-    pivots = np.linalg.cholesky(nudged).diagonal(axis1=1, axis2=2)
-    least = np.sqrt(share) * np.linalg.cholesky(full).diagonal()
+    try:
+        pivots = np.linalg.cholesky(nudged).diagonal(axis1=1, axis2=2)
+        least = np.sqrt(share) * np.linalg.cholesky(full).diagonal()
+    except np.linalg.LinAlgError:  # rounding outweighs the nudge
+        return np.zeros(len(matrices), dtype=bool)
     return (pivots > least).all(axis=1)

@@ -86,7 +86,7 @@ class LevelBasis(Basis):
 
     @cached_property
     def gram(self) -> Floats:
-        return self.gram_under(self.mass)
+        return self.gram_under(self.weights)
 
     @cached_property
     def _squares(self) -> Any:
@@ -106,7 +106,7 @@ class _Eliminated:
     """Each level's weight, the inverse of its pivot, and its shrunken means of the rest; then the
     rest's sums of squares, and what is left of their equations."""
 
-    masses: Floats
+    weights: Floats
     inverses: Floats
     means: Floats
     squares: Floats
@@ -121,24 +121,24 @@ class ByLevels(Equations):
     @cached_property
     def parts(self) -> _Eliminated:
         basis, penalty = self.basis, self.penalty[self.basis.span]
-        masses, border, corner = basis.bordered(self.mass)
-        inverses = np.where(masses > 0, 1 / (masses + penalty + 1e-300), 0)
+        weights, border, corner = basis.bordered(self.weights)
+        inverses = np.where(weights > 0, 1 / (weights + penalty + 1e-300), 0)
         means = border * inverses[:, None]
         reduced = corner - border.T @ means
         if basis.intercept:
             # Only the reference level and the penalty tell the intercept from the dummies. Taking
             # the others' sums from the total would lose a reference of little weight.
             rows = basis.reference_rows
-            reduced[0] = reduced[:, 0] = self.mass[rows] @ basis.rest[rows] + penalty @ means
+            reduced[0] = reduced[:, 0] = self.weights[rows] @ basis.rest[rows] + penalty @ means
         reduced += np.diag(self.penalty[basis.others])
-        return _Eliminated(masses, inverses, means, corner.diagonal(), reduced)
+        return _Eliminated(weights, inverses, means, corner.diagonal(), reduced)
 
     def condition(self) -> float:
         """How many times the rest's sums of squares exceed what the levels leave of them."""
         basis, parts = self.basis, self.parts
         squares = parts.squares + self.penalty[basis.others]
         shifts = np.append([0] * basis.intercept, basis.shift)[basis.others]
-        if (squares <= (LEAST_SPREAD * shifts) ** 2 * self.mass.sum()).any():
+        if (squares <= (LEAST_SPREAD * shifts) ** 2 * self.weights.sum()).any():
             return np.inf
         if basis.intercept:
             squares[0] = parts.reduced[0, 0] or 1
@@ -154,7 +154,7 @@ class ByLevels(Equations):
         if basis.intercept:
             penalty = self.penalty[basis.span]
             shrunk = penalty * (coefficients[basis.span] + parts.inverses * of_levels)
-            side[0] = scores[basis.reference_rows].sum() + shrunk[parts.masses > 0].sum()
+            side[0] = scores[basis.reference_rows].sum() + shrunk[parts.weights > 0].sum()
         slopes = nudged_solve(parts.reduced, side)
         return basis.placed(parts.inverses * of_levels - parts.means @ slopes, slopes)
 
@@ -176,10 +176,10 @@ class ByLevels(Equations):
         diagonal = basis.placed(self.parts.inverses, np.zeros(len(basis.others)))[1:] * scales**2
         return lambda rows: rows * diagonal + rows @ factor @ factor.T
 
-    def reach(self) -> Floats:
+    def quadratic_forms(self) -> Floats:
         basis = self.basis
         of_rest = self._squared_lengths(self._of_rest, blocks(basis.length, len(basis.others)))
         return of_rest + basis.levels @ self.parts.inverses
 
     def degrees_of_freedom(self) -> float:
-        return float(self.mass @ self.reach())
+        return float(self.weights @ self.quadratic_forms())

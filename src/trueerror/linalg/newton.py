@@ -1,10 +1,9 @@
 """Maximum likelihood for GLMs: one fit from nothing, or many from a nearby start."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol
+from typing import ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
@@ -15,7 +14,7 @@ from trueerror.execution.threads import each_of, sum_of
 from trueerror.linalg.basis import Basis
 from trueerror.linalg.conditioning import PENALISED_CONDITION, condition
 from trueerror.linalg.equations import Equations
-from trueerror.linalg.grams import pair_products, weighted_grams
+from trueerror.linalg.grams import inverses_of, pair_products, weighted_grams
 
 _STEPS = 100
 _NEARBY_STEPS = 30
@@ -26,30 +25,31 @@ _THINNING = 16  # with many rows, a fit to one in so many gives the start
 _ROWS_A_COLUMN = 100  # of those
 
 
-class Link(Protocol):
-    """A row's cost as a function of η, with its first two derivatives."""
+class Loss(Protocol):
+    """A row's cost as a function of η, minus its slope, and a positive curvature: the second
+    derivative, if the cost `is_convex`."""
 
-    @property
-    def name(self) -> str: ...
-    @property
-    def mean(self) -> Callable[[Floats], Floats]: ...
-    @property
-    def has_units(self) -> bool: ...
-    @property
-    def of_mean(self) -> Callable[[Floats], Floats]: ...
-    @property
-    def cost(self) -> Callable[[Floats, Floats], Floats]: ...
-    @property
-    def score(self) -> Callable[[Floats, Floats], Floats]: ...
-    @property
-    def curvature(self) -> Callable[[Floats, Floats], Floats]: ...
+    is_convex: ClassVar[bool]
+
+    def cost(self, y: Floats, eta: Floats) -> Floats: ...
+    def score(self, y: Floats, eta: Floats) -> Floats: ...
+    def curvature(self, y: Floats, eta: Floats) -> Floats: ...
+    def start(self, mean: float) -> Floats: ...
+    def scale(self, y: Floats, weights: Floats) -> float: ...
+
+
+class Solution(NamedTuple):
+    """`separated` if the coefficients were running off to infinity."""
+
+    coefficients: Floats
+    separated: bool = False
 
 
 @dataclass(frozen=True, eq=False)
 class Likelihood:
     """Rows of a GLM. Penalties are on the squared coefficients, and are added to the deviance."""
 
-    link: Link
+    loss: Loss
     basis: Basis
     y: Floats
     weights: Floats
@@ -72,9 +72,7 @@ class Likelihood:
 
     @cached_property
     def _unit(self) -> float:
-        """About one row's deviance, so that tiny weights or rates do not pass for convergence."""
-        rate = self._mean(self.y) if self.link.has_units else 1
-        return float(self.weights.mean() * (min(rate, 1) or 1))
+        return self.loss.scale(self.y, self.weights)
 
     def _mean(self, values: Floats) -> float:
         return float(self.weights @ values / self.weights.sum())
@@ -88,13 +86,14 @@ class Likelihood:
 
     def solve(
         self, equations: Equations, start: Floats | None = None, steps: int = _STEPS
-    ) -> tuple[Floats, bool]:
-        """The coefficients, and whether they were running off to infinity: separation."""
+    ) -> Solution:
+        """By Newton's method, halving each step until it gains."""
+        settled = (_SETTLED if self.loss.is_convex else _CONVERGED) * self._unit
         penalty, absent = equations.penalty, np.flatnonzero(self.weights == 0)
 
         def cost(eta: Floats, coefficients: Floats) -> float:
             def of(rows: slice) -> float:
-                return float(self.weights[rows] @ self.link.cost(self.y[rows], eta[rows]))
+                return float(self.weights[rows] @ self.loss.cost(self.y[rows], eta[rows]))
 
             return sum_of(of, blocks(len(eta), 1, _CELLS)) + float(penalty @ coefficients**2 / 2)
 
@@ -109,10 +108,10 @@ class Likelihood:
                 move = self.basis.predict(step[None])[0]
                 move[absent] = 0
                 gain = move @ scores - step @ (penalty * coefficients)
-                if gain < _SETTLED * self._unit:
+                if gain < settled:
                     # Nothing is left to gain, yet some prediction still moves by a whole step.
                     drift = np.abs(move) > 0.05 + 1e-3 * np.abs(eta)
-                    return coefficients + step, bool(drift.any())
+                    return Solution(coefficients + step, bool(drift.any()))
                 enough = current + 1e-12 * abs(current)
                 while not (lower := cost(moved := eta + move, coefficients + step)) <= enough:
                     step, move = step / 2, move / 2
@@ -126,7 +125,7 @@ class Likelihood:
         found = np.empty((2, len(eta)))
 
         def fill(rows: slice) -> None:
-            for out, derivative in zip(found, (self.link.score, self.link.curvature), strict=True):
+            for out, derivative in zip(found, (self.loss.score, self.loss.curvature), strict=True):
                 np.multiply(self.weights[rows], derivative(self.y[rows], eta[rows]), out=out[rows])
 
         each_of(fill, blocks(len(eta), 1, _CELLS))
@@ -136,12 +135,11 @@ class Likelihood:
         """Next to the answer if the rows are many, or else the mean predicted everywhere."""
         basis = self.basis
         is_tall = basis.length >= _THINNING * _ROWS_A_COLUMN * max(basis.width, 10)
-        if is_tall and type(equations) is Equations:
+        if is_tall and self.loss.is_convex and type(equations) is Equations:
             with suppress(FitError):
                 if (found := self._from_thinned(equations.penalty)) is not None:
                     return found
-        mean = self._mean(self.y)
-        eta = self.link.of_mean(np.array([mean if 0 < mean != 1 else 0.5]))
+        eta = self.loss.start(self._mean(self.y))
         wanted = eta - (0 if self.offset is None else self._mean(self.offset))
         if basis.intercept:
             return wanted * np.eye(1, basis.width)[0]
@@ -157,14 +155,14 @@ class Likelihood:
         if not matrix.diagonal().all() or condition(matrix) > PENALISED_CONDITION:
             return None
         offset = None if self.offset is None else self.offset[rows]
-        thinned = Likelihood(self.link, basis, self.y[rows], weights, offset)
+        thinned = Likelihood(self.loss, basis, self.y[rows], weights, offset)
         found, separated = thinned.solve(equations, steps=_NEARBY_STEPS)
         if separated:
             return None
         curvatures = thinned._derivatives(thinned.predictor(found[None])[0])[1]
-        inverse = np.linalg.inv(equations.at(curvatures).matrix * _THINNING)
+        inverse = inverses_of(equations.at(curvatures).matrix[None] * _THINNING)
         refined, converged = self.refine(
-            np.ones((1, len(self.y))), found[None], inverse[None], penalty[None]
+            np.ones((1, len(self.y))), found[None], inverse, penalty[None]
         )
         return refined[0] if converged[0] else None
 
@@ -181,10 +179,10 @@ class Likelihood:
         coefficients, and which sets converged with no sign of separation.
         """
         found, converged = starts.copy(), np.zeros(len(starts), dtype=bool)
-        active, masses, inverses = np.arange(len(starts)), counts * self.weights, inverses.copy()
+        active, weights, inverses = np.arange(len(starts)), counts * self.weights, inverses.copy()
         ceiling = 1e3 * inverses.diagonal(axis1=1, axis2=2)
         with np.errstate(all="ignore"):
-            gradient = self._gradients(masses, found) - penalties * found
+            gradient = self._gradients(weights, found) - penalties * found
             for _ in range(_NEARBY_STEPS):
                 step = np.einsum("bij,bj->bi", inverses, gradient)
                 gain = np.vecdot(step, gradient)
@@ -196,27 +194,27 @@ class Likelihood:
                 if not going.any():
                     break
                 if not going.all():
-                    active, masses, inverses = active[going], masses[going], inverses[going]
+                    active, weights, inverses = active[going], weights[going], inverses[going]
                     step, gradient = step[going], gradient[going]
-                latest = self._gradients(masses, found[active]) - penalties[active] * found[active]
+                latest = self._gradients(weights, found[active]) - penalties[active] * found[active]
                 _update(inverses, step, gradient - latest)
                 gradient = latest
         return found, converged
 
-    def _gradients(self, masses: Floats, coefficients: Floats) -> Floats:
-        alike = len(masses) > 1 and (coefficients == coefficients[0]).all()  # as at the first step
+    def _gradients(self, weights: Floats, coefficients: Floats) -> Floats:
+        alike = len(weights) > 1 and (coefficients == coefficients[0]).all()  # as at the first step
 
         def of(rows: slice) -> Floats:
             columns = self.basis.columns(rows)
             eta = self._with_offset(coefficients[: 1 if alike else None] @ columns.T, rows)
-            scores = self.link.score(self.y[rows], eta)
+            scores = self.loss.score(self.y[rows], eta)
             if alike:
-                return masses[:, rows] @ (columns * scores.T)
-            scores *= masses[:, rows]
+                return weights[:, rows] @ (columns * scores.T)
+            scores *= weights[:, rows]
             return scores @ columns
 
         return sum_of(
-            of, blocks(len(self.y), max(len(masses), self.basis.width // 4), _CELLS, least=64)
+            of, blocks(len(self.y), max(len(weights), self.basis.width // 4), _CELLS, least=64)
         )
 
 

@@ -19,7 +19,7 @@ from trueerror.data.table import is_name
 from trueerror.errors import Caution, Error, FitError, InputError
 from trueerror.execution.payload import SharedPayload
 from trueerror.execution.workers import run_all
-from trueerror.models.families import Link
+from trueerror.models.families import Loss
 from trueerror.splits.plans import Plan, Resamples
 
 T = TypeVar("T")
@@ -59,7 +59,7 @@ class Influence:
 
     whitened: Callable[[Ints], Floats]
     curvatures: Floats
-    link: Link
+    loss: Loss
     separated: bool
 
 
@@ -159,13 +159,17 @@ class Engine:
     fast = False
     uses_leverages = False  # whether leave-one-out costs about one fit
     approximates_loo = False
-    is_parametric = False  # whether it has an influence and a summary
     width: int | None = None  # the columns of its design, if it has one
     least_rows = 0  # for a fit whose error does not dwarf that of larger ones
 
     def __init__(self, model: Model, sample: Sample) -> None:
         self.model, self.sample = model, sample
         self._made: dict[Hashable, tuple[Predictions, FitLog]] = {}
+
+    @property
+    def is_parametric(self) -> bool:
+        """Whether it has an influence and a summary."""
+        return False
 
     @cached_property
     def fitted(self) -> Fitted:

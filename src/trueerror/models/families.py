@@ -1,62 +1,73 @@
-"""The families of `linear`, and how each link turns a linear predictor η into a mean."""
+"""The families of `linear`, their links, and the loss that a family and a link make together."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from typing import ClassVar
 
 import numpy as np
 
 from trueerror.data.arrays import Bools, Floats
+from trueerror.data.predictions import Output
 from trueerror.data.response import Response
 from trueerror.errors import InputError, unknown
 from trueerror.metrics.losses import LEAST_PROBABILITY, cross_entropy
 
-Pointwise = Callable[[Floats, Floats], Floats]
-
 
 @dataclass(frozen=True)
 class Link:
-    """`cost(y, η)` is minus a row's log-likelihood, up to terms in y alone; it is convex in η.
-    `score` is minus its first derivative, and `curvature` its second. The cost
-    `has_units` if it shrinks with the units of y."""
+    """`mean` turns a linear predictor η into a mean, `of_mean` undoes that, and `derivative` is
+    that of `mean`. Fits pickle if these are functions with names."""
 
     name: str
     of_mean: Callable[[Floats], Floats]
     mean: Callable[[Floats], Floats]
-    cost: Pointwise
-    score: Pointwise
-    curvature: Pointwise
-    has_units: bool = False
-    longest_step: Callable[[Floats], Floats | float] = lambda eta: 1.0  # that is still local
+    derivative: Callable[[Floats], Floats]
 
 
 @dataclass(frozen=True)
-class Family:
-    """The first link is the default. `log_likelihood(y, means, weights)` follows R's logLik.
+class Family(ABC):
+    """A distribution of the target. The first link is the default."""
 
-    A family with a dispersion has `profile(deviance, rows, total weight)`: −2 log-likelihood up to
-    a constant, with the dispersion estimated. In the others the deviance itself is that.
-    """
-
-    name: str
     links: tuple[Link, ...]
-    unit_deviance: Pointwise
-    log_likelihood: Callable[[Floats, Floats, Floats], float]
-    allows: Callable[[Floats], Bools]
-    domain: str
-    profile: Callable[[Floats, Floats, Floats], Floats] | None = None
 
-    @property
-    def has_dispersion(self) -> bool:
-        return self.profile is not None
+    name: ClassVar[str]
+    domain: ClassVar[str]
+    output: ClassVar[Output] = "number"
+    has_dispersion: ClassVar[bool] = False
 
-    def link(self, name: str | None) -> Link:
-        by_name = {link.name: link for link in self.links}
-        if name is not None and name not in by_name:
-            raise unknown(f"{self.name} link", name, by_name)
-        return self.links[0] if name is None else by_name[name]
+    @abstractmethod
+    def allows(self, y: Floats) -> Bools: ...
+
+    @abstractmethod
+    def variance(self, means: Floats) -> Floats:
+        """Up to the dispersion."""
+
+    @abstractmethod
+    def unit_deviance(self, y: Floats, means: Floats) -> Floats: ...
+
+    @abstractmethod
+    def log_likelihood(self, y: Floats, means: Floats, weights: Floats) -> float:
+        """As R's logLik."""
+
+    def profile(self, deviance: Floats, rows: Floats, total_weight: Floats) -> Floats:
+        """−2 log-likelihood up to a constant, with any dispersion estimated."""
+        return deviance
+
+    def deviance_scale(self, y: Floats, weights: Floats) -> float:
+        """About one row's deviance, where that depends on the units of y."""
+        return 1.0
+
+    def loss(self, link: str | None = None) -> "Loss":
+        by_name = {each.name: each for each in self.links}
+        if link is not None and link not in by_name:
+            raise unknown(f"{self.name} link", link, by_name)
+        chosen = self.links[0] if link is None else by_name[link]
+        return _CLOSED_FORMS.get((type(self), chosen), Loss)(self, chosen)
 
     def response(self, name: str, values: Floats) -> Response:
-        return Response(name, values, distribution=None if self.name == "gaussian" else self)
+        return Response(name, values, distribution=self)
 
     def deviances(self, y: Floats, means: Floats) -> Floats:
         # Rounding can take a perfect prediction's below zero.
@@ -65,158 +76,311 @@ class Family:
     def deviance(self, y: Floats, means: Floats, weights: Floats) -> float:
         return float(weights @ self.deviances(y, means))
 
+    def pearson(self, y: Floats, means: Floats) -> Floats:
+        """Each row's squared Pearson residual."""
+        return (y - means) ** 2 / self.variance(means)
+
+    def _positive(self, y: Floats, means: Floats) -> Floats:
+        if (means < 0).any():
+            raise InputError(
+                f"The {self.name} deviance is undefined because a prediction is negative. "
+                "Use link='log', or another metric."
+            )
+        return np.maximum(means, LEAST_PROBABILITY * y.mean())
+
+
+class Gaussian(Family):
+    name, domain, has_dispersion = "gaussian", "numbers", True
+
+    def allows(self, y: Floats) -> Bools:
+        return np.isfinite(y)
+
+    def variance(self, means: Floats) -> Floats:
+        return np.ones_like(means)
+
+    def unit_deviance(self, y: Floats, means: Floats) -> Floats:
+        return np.square(y - means)
+
+    def log_likelihood(self, y: Floats, means: Floats, weights: Floats) -> float:
+        variance = self.deviance(y, means, weights) / len(y)
+        return float(np.log(weights).sum() - len(y) * (np.log(2 * np.pi * variance) + 1)) / 2
+
+    def profile(self, deviance: Floats, rows: Floats, total_weight: Floats) -> Floats:
+        return rows * np.log(deviance)
+
+    def deviance_scale(self, y: Floats, weights: Floats) -> float:
+        return float(y.var()) or 1.0
+
+    def response(self, name: str, values: Floats) -> Response:
+        return Response(name, values)
+
+
+class Binomial(Family):
+    name, domain, output = "binomial", "two classes, or proportions", "probability"
+
+    def allows(self, y: Floats) -> Bools:
+        return (y >= 0) & (y <= 1)
+
+    def variance(self, means: Floats) -> Floats:
+        return means * (1 - means)
+
+    def unit_deviance(self, y: Floats, means: Floats) -> Floats:
+        return 2 * (cross_entropy(y, means) + (_y_log_y(y) + _y_log_y(1 - y)))
+
+    def log_likelihood(self, y: Floats, means: Floats, weights: Floats) -> float:
+        hits, misses = weights * y, weights * (1 - y)
+        ways = _log_gamma(weights + 1) - _log_gamma(hits + 1) - _log_gamma(misses + 1)
+        saturated = ways.sum() + weights @ (_y_log_y(y) + _y_log_y(1 - y))
+        return float(saturated - self.deviance(y, means, weights) / 2)
+
+
+class Poisson(Family):
+    name, domain = "poisson", "counts or rates of zero or more"
+
+    def allows(self, y: Floats) -> Bools:
+        return y >= 0
+
+    def variance(self, means: Floats) -> Floats:
+        return means
+
+    def unit_deviance(self, y: Floats, means: Floats) -> Floats:
+        means = self._positive(y, means)
+        return 2 * (_y_log_y(y) - y * np.log(means) - y + means)
+
+    def log_likelihood(self, y: Floats, means: Floats, weights: Floats) -> float:
+        saturated = weights @ (_y_log_y(y) - y - _log_gamma(y + 1))
+        return float(saturated - self.deviance(y, means, weights) / 2)
+
+    def deviance_scale(self, y: Floats, weights: Floats) -> float:
+        return min(float(weights @ y / weights.sum()), 1.0) or 1.0
+
+
+class Gamma(Family):
+    name, domain, has_dispersion = "gamma", "numbers above zero", True
+
+    def allows(self, y: Floats) -> Bools:
+        return y > 0
+
+    def variance(self, means: Floats) -> Floats:
+        return means**2
+
+    def unit_deviance(self, y: Floats, means: Floats) -> Floats:
+        ratios = y / self._positive(y, means)
+        return 2 * (ratios - np.log(ratios) - 1)
+
+    def log_likelihood(self, y: Floats, means: Floats, weights: Floats) -> float:
+        shape = weights.sum() / self.deviance(y, means, weights)
+        scaled = shape * y / means
+        return float(weights @ (shape * np.log(scaled) - scaled - np.log(y) - _log_gamma(shape)))
+
+    def profile(self, deviance: Floats, rows: Floats, total_weight: Floats) -> Floats:
+        shape = total_weight / np.clip(deviance, 1e-6, 1e100)
+        return 2 * total_weight * (_log_gamma(shape) + shape - shape * np.log(shape))
+
+
+@dataclass(frozen=True)
+class Loss:
+    """A row's `cost` as a function of η: half its deviance, up to terms in y alone. `score` is
+    minus its slope.
+
+    As it stands it serves any link, by Fisher scoring: its `curvature` is the expected one, which
+    is positive even where the cost is not convex. Each subclass is convex, and gives its true
+    second derivative. Only these are fitted in batches, which start from the fit to all rows.
+    """
+
+    family: Family
+    link: Link
+
+    is_convex: ClassVar[bool] = False
+    is_least_squares: ClassVar[bool] = False
+    is_self_concordant: ClassVar[bool] = False  # the third derivative is at most the second
+
+    def cost(self, y: Floats, eta: Floats) -> Floats:
+        means = self.link.mean(eta)
+        valid = self.family.allows(means)
+        return np.where(valid, self.family.unit_deviance(y, np.where(valid, means, y)) / 2, np.inf)
+
+    def score(self, y: Floats, eta: Floats) -> Floats:
+        means = self.link.mean(eta)
+        return (y - means) * self.link.derivative(eta) / self.family.variance(means)
+
+    def curvature(self, y: Floats, eta: Floats) -> Floats:
+        return self.link.derivative(eta) ** 2 / self.family.variance(self.link.mean(eta))
+
+    def information(self, eta: Floats) -> Floats:
+        """The expected curvature, which R and statsmodels take for the covariance."""
+        return self.curvature(self.link.mean(eta), eta)
+
+    def means(self, eta: Floats) -> Floats:
+        if self.family.output == "probability":
+            # Equal rows must tie in a ranking, whichever way BLAS rounded each.
+            eta = (eta + 4096.0) - 4096.0
+        return self.link.mean(eta)
+
+    def start(self, mean: float) -> Floats:
+        """The η that predicts this mean, or a half if the link cannot reach it."""
+        eta = self.link.of_mean(np.array([mean, 0.5]))
+        return eta[np.isfinite(eta)][:1]
+
+    def scale(self, y: Floats, weights: Floats) -> float:
+        """About one row's weighted deviance, so that small units do not pass for convergence."""
+        return float(weights.mean()) * self.family.deviance_scale(y, weights)
+
+    def longest_step(self, eta: Floats) -> Floats | float:
+        """In η, that is still local."""
+        return 1.0
+
+
+class _SquaredError(Loss):
+    is_convex = is_least_squares = True
+
+    def longest_step(self, eta: Floats) -> float:
+        return np.inf
+
+
+class _Logistic(Loss):
+    is_convex = is_self_concordant = True
+
+    def cost(self, y: Floats, eta: Floats) -> Floats:
+        return np.maximum(eta, 0) - y * eta + np.log1p(np.exp(-np.abs(eta)))
+
+    def score(self, y: Floats, eta: Floats) -> Floats:
+        return y - _expit(eta)
+
+    def curvature(self, y: Floats, eta: Floats) -> Floats:
+        return _logistic_density(eta)
+
+
+class _Probit(Loss):
+    is_convex = True
+
+    def cost(self, y: Floats, eta: Floats) -> Floats:
+        return -y * _special("log_ndtr", eta) - (1 - y) * _special("log_ndtr", -eta)
+
+    def score(self, y: Floats, eta: Floats) -> Floats:
+        return y * _mills(eta) - (1 - y) * _mills(-eta)
+
+    def curvature(self, y: Floats, eta: Floats) -> Floats:
+        up, down = _mills(eta), _mills(-eta)
+        return y * up * (up + eta) + (1 - y) * down * (down - eta)
+
+
+class _PoissonLog(Loss):
+    is_convex = is_self_concordant = True
+
+    def cost(self, y: Floats, eta: Floats) -> Floats:
+        return np.exp(eta) - y * eta
+
+    def score(self, y: Floats, eta: Floats) -> Floats:
+        return y - np.exp(eta)
+
+    def curvature(self, y: Floats, eta: Floats) -> Floats:
+        return np.exp(eta)
+
+
+class _GammaLog(Loss):
+    is_convex = is_self_concordant = True
+
+    def cost(self, y: Floats, eta: Floats) -> Floats:
+        return y * np.exp(-eta) + eta
+
+    def score(self, y: Floats, eta: Floats) -> Floats:
+        return y * np.exp(-eta) - 1
+
+    def curvature(self, y: Floats, eta: Floats) -> Floats:
+        return y * np.exp(-eta)
+
+
+class _GammaInverse(Loss):
+    is_convex = True
+
+    def cost(self, y: Floats, eta: Floats) -> Floats:
+        return y * eta - np.log(eta)
+
+    def score(self, y: Floats, eta: Floats) -> Floats:
+        return 1 / np.where(eta > 0, eta, np.nan) - y
+
+    def curvature(self, y: Floats, eta: Floats) -> Floats:
+        return eta**-2.0
+
+    def longest_step(self, eta: Floats) -> Floats:
+        return np.abs(eta) / 2
+
+
+def _special(name: str, x: Floats) -> Floats:
+    import scipy.special
+
+    return getattr(scipy.special, name)(x)
+
+
+_log_gamma = partial(_special, "gammaln")
+
 
 def _y_log_y(y: Floats) -> Floats:
     return y * np.log(np.where(y > 0, y, 1))
 
 
-def _positive(family: str, y: Floats, means: Floats) -> Floats:
-    if (means < 0).any():
-        raise InputError(
-            f"The {family} deviance is undefined because a prediction is negative. "
-            "Use link='log', or another metric."
-        )
-    return np.maximum(means, LEAST_PROBABILITY * y.mean())
+def _mills(eta: Floats) -> Floats:
+    """φ(η)/Φ(η), without underflow."""
+    return np.sqrt(2 / np.pi) / _special("erfcx", -eta / np.sqrt(2))
 
 
-def _binomial_deviance(y: Floats, means: Floats) -> Floats:
-    return 2 * (cross_entropy(y, means) + (_y_log_y(y) + _y_log_y(1 - y)))
+def _exp(eta: Floats) -> Floats:
+    return np.exp(np.minimum(eta, 300))  # so that its square is finite
 
 
-def _poisson_deviance(y: Floats, means: Floats) -> Floats:
-    means = _positive("poisson", y, means)
-    return 2 * (_y_log_y(y) - y * np.log(means) - y + means)
+def _logit(means: Floats) -> Floats:
+    return np.log(means / (1 - means))
 
 
-def _gamma_deviance(y: Floats, means: Floats) -> Floats:
-    ratios = y / _positive("gamma", y, means)
-    return 2 * (ratios - np.log(ratios) - 1)
-
-
-def _logistic(eta: Floats) -> Floats:
+def _expit(eta: Floats) -> Floats:
     with np.errstate(over="ignore"):
         odds_against = np.exp(-eta)
     odds_against += 1
     return np.reciprocal(odds_against, out=odds_against)
 
 
-def _logistic_curvature(y: Floats, eta: Floats) -> Floats:
+def _logistic_density(eta: Floats) -> Floats:
     odds = np.exp(-np.abs(eta))
     return odds / (1 + odds) ** 2
 
 
-def _special(name: str) -> Callable[[Floats], Floats]:
-    def function(x: Floats) -> Floats:
-        import scipy.special
-
-        return getattr(scipy.special, name)(x)
-
-    return function
+def _normal_quantile(means: Floats) -> Floats:
+    return _special("ndtri", means)
 
 
-_log_gamma, _log_normal_tail = _special("gammaln"), _special("log_ndtr")
+def _normal_cdf(eta: Floats) -> Floats:
+    return _special("ndtr", eta)
 
 
-def _mills(eta: Floats) -> Floats:
-    """φ(η)/Φ(η), without underflow."""
-    return np.sqrt(2 / np.pi) / _special("erfcx")(-eta / np.sqrt(2))
+def _normal_density(eta: Floats) -> Floats:
+    return np.exp(-(eta**2) / 2) / np.sqrt(2 * np.pi)
 
 
-def _probit_curvature(y: Floats, eta: Floats) -> Floats:
-    up, down = _mills(eta), _mills(-eta)
-    return y * up * (up + eta) + (1 - y) * down * (down - eta)
+def _reciprocal_slope(eta: Floats) -> Floats:
+    return -(eta**-2.0)
 
 
-def _gaussian_likelihood(y: Floats, means: Floats, weights: Floats) -> float:
-    variance = weights @ (y - means) ** 2 / len(y)
-    return float(np.log(weights).sum() - len(y) * (np.log(2 * np.pi * variance) + 1)) / 2
+IDENTITY = Link("identity", np.asarray, np.asarray, np.ones_like)
+LOGIT = Link("logit", _logit, _expit, _logistic_density)
+PROBIT = Link("probit", _normal_quantile, _normal_cdf, _normal_density)
+LOG = Link("log", np.log, _exp, _exp)
+INVERSE = Link("inverse", np.reciprocal, np.reciprocal, _reciprocal_slope)
 
-
-def _binomial_likelihood(y: Floats, means: Floats, trials: Floats) -> float:
-    ways = _log_gamma(trials + 1) - _log_gamma(trials * y + 1) - _log_gamma(trials * (1 - y) + 1)
-    saturated = ways.sum() + trials @ (_y_log_y(y) + _y_log_y(1 - y))
-    return float(saturated - FAMILIES["binomial"].deviance(y, means, trials) / 2)
-
-
-def _poisson_likelihood(y: Floats, means: Floats, weights: Floats) -> float:
-    saturated = weights @ (_y_log_y(y) - y - _log_gamma(y + 1))
-    return float(saturated - FAMILIES["poisson"].deviance(y, means, weights) / 2)
-
-
-def _gamma_likelihood(y: Floats, means: Floats, weights: Floats) -> float:
-    shape = weights.sum() / FAMILIES["gamma"].deviance(y, means, weights)
-    scaled = shape * y / means
-    return float(weights @ (shape * np.log(scaled) - scaled - np.log(y) - _log_gamma(shape)))
-
-
-def _gamma_profile(deviance: Floats, rows: Floats, weight: Floats) -> Floats:
-    shape = weight / np.clip(deviance, 1e-6, 1e100)
-    return 2 * weight * (_log_gamma(shape) + shape - shape * np.log(shape))
-
-
-_IDENTITY = Link(
-    "identity",
-    of_mean=lambda mean: mean,
-    mean=lambda eta: eta,
-    cost=lambda y, eta: (y - eta) ** 2 / 2,
-    score=lambda y, eta: y - eta,
-    curvature=lambda y, eta: np.ones_like(eta),
-    longest_step=lambda eta: np.inf,
-)
-_LOGIT = Link(
-    "logit",
-    of_mean=lambda mean: np.log(mean / (1 - mean)),
-    mean=_logistic,
-    cost=lambda y, eta: np.maximum(eta, 0) - y * eta + np.log1p(np.exp(-np.abs(eta))),
-    score=lambda y, eta: y - _logistic(eta),
-    curvature=_logistic_curvature,
-)
-_PROBIT = Link(
-    "probit",
-    of_mean=_special("ndtri"),
-    mean=_special("ndtr"),
-    cost=lambda y, eta: -y * _log_normal_tail(eta) - (1 - y) * _log_normal_tail(-eta),
-    score=lambda y, eta: y * _mills(eta) - (1 - y) * _mills(-eta),
-    curvature=_probit_curvature,
-)
-_POISSON_LOG = Link(
-    "log",
-    of_mean=np.log,
-    mean=lambda eta: np.exp(np.minimum(eta, 300)),  # so that its square is finite
-    cost=lambda y, eta: np.exp(eta) - y * eta,
-    score=lambda y, eta: y - np.exp(eta),
-    curvature=lambda y, eta: np.exp(eta),
-    has_units=True,
-)
-_GAMMA_LOG = Link(
-    "log",
-    of_mean=np.log,
-    mean=_POISSON_LOG.mean,
-    cost=lambda y, eta: y * np.exp(-eta) + eta,
-    score=lambda y, eta: y * np.exp(-eta) - 1,
-    curvature=lambda y, eta: y * np.exp(-eta),
-)
-_GAMMA_INVERSE = Link(
-    "inverse",
-    of_mean=lambda mean: 1 / mean,
-    mean=lambda eta: 1 / eta,
-    cost=lambda y, eta: y * eta - np.log(eta),
-    score=lambda y, eta: 1 / np.where(eta > 0, eta, np.nan) - y,
-    curvature=lambda y, eta: eta**-2.0,
-    longest_step=lambda eta: np.abs(eta) / 2,
-)
-
+_CLOSED_FORMS: dict[tuple[type[Family], Link], type[Loss]] = {
+    (Gaussian, IDENTITY): _SquaredError,
+    (Binomial, LOGIT): _Logistic,
+    (Binomial, PROBIT): _Probit,
+    (Poisson, LOG): _PoissonLog,
+    (Gamma, LOG): _GammaLog,
+    (Gamma, INVERSE): _GammaInverse,
+}
 FAMILIES = {
     family.name: family
     for family in (
-        Family("gaussian", (_IDENTITY,), lambda y, means: np.square(y - means),
-               _gaussian_likelihood, np.isfinite, "numbers",
-               lambda deviance, rows, weight: rows * np.log(deviance)),
-        Family("binomial", (_LOGIT, _PROBIT), _binomial_deviance, _binomial_likelihood,
-               lambda y: (y >= 0) & (y <= 1), "two classes, or proportions"),
-        Family("poisson", (_POISSON_LOG,), _poisson_deviance, _poisson_likelihood,
-               lambda y: y >= 0, "counts or rates of zero or more"),
-        Family("gamma", (_GAMMA_LOG, _GAMMA_INVERSE), _gamma_deviance, _gamma_likelihood,
-               lambda y: y > 0, "numbers above zero", _gamma_profile),
+        Gaussian(links=(IDENTITY,)),
+        Binomial(links=(LOGIT, PROBIT)),
+        Poisson(links=(LOG,)),
+        Gamma(links=(LOG, INVERSE)),
     )
-}  # fmt: skip
+}

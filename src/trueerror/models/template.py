@@ -22,8 +22,11 @@ def filled(formula: str, name: str, value: object) -> str:
 
 @dataclass(frozen=True, repr=False)
 class Template(Model):
+    """`build(formula, *arguments)` is the model, once the blank is filled."""
+
     formula: str
-    build: Callable[[str], Model]
+    build: Callable[..., Model]
+    arguments: tuple[object, ...] = ()
 
     def __repr__(self) -> str:
         return self.formula
@@ -31,10 +34,17 @@ class Template(Model):
     def varied(self, name: str, value: object) -> Model:
         if name not in blanks_in(self.formula):
             raise unknown("setting", name, blanks_in(self.formula))
-        return self.build(filled(self.formula, name, value))
+        return self.build(filled(self.formula, name, value), *self.arguments)
 
-    def within(self, wrap: Callable[[Model], Model]) -> "Template":
-        return Template(self.formula, lambda formula: wrap(self.build(formula)))
+    def within(self, wrap: Callable[..., Model], *arguments: object) -> "Template":
+        """The template of `wrap(model, *arguments)`."""
+        return Template(self.formula, self._wrapped_by, (self, wrap, *arguments))
+
+    @staticmethod
+    def _wrapped_by(
+        formula: str, inner: "Template", wrap: Callable[..., Model], *arguments: object
+    ) -> Model:
+        return wrap(inner.build(formula, *inner.arguments), *arguments)
 
     def prepare(self, source: Source) -> Sample:
         raise InputError(

@@ -1,6 +1,7 @@
 """The design matrix of a formula's terms, with what it learned from its training rows."""
 
 from collections.abc import Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property, reduce
 from itertools import accumulate, pairwise, product
@@ -130,6 +131,12 @@ class Design:
     def spans(self) -> list[slice]:
         widths = (prod(part.width - reduced for part, reduced in term) for term in self.codings)
         return [slice(*ends) for ends in pairwise(accumulate(widths, initial=0))]
+
+    def without_rows(self) -> "Design":
+        """What `apply` needs."""
+        design = copy(self)
+        del design.matrix, design.codes
+        return design
 
     def apply(self, columns: Columns, ids: Ints) -> tuple[Matrix, Bools]:
         """The matrix of other rows, and which of them have a level that training did not see."""

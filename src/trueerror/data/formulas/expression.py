@@ -76,6 +76,12 @@ class Expression:
         self.is_logical = _is_logical(tree)
         self.key = (columns, "" if tree is None else ast.dump(tree))
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Expression) and self.key == other.key
+
+    def __hash__(self) -> int:
+        return hash(self.key)
+
     @property
     def written(self) -> str:
         """The label, in backticks if a formula needs them."""

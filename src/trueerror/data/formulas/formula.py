@@ -20,7 +20,7 @@ def term_label(term: Term) -> str:
     return ":".join(variable.label for variable in term)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Formula:
     """`pattern` is the right-hand side: operators as text, variables as expressions."""
 

@@ -12,7 +12,8 @@ from trueerror.errors import Caution, InputError
 from trueerror.execution.threads import each_of
 from trueerror.linalg.basis import Basis
 from trueerror.models.base import Cost, Engine, FitLog, FitSummary, Fitted, Influence, Model
-from trueerror.models.linear.fit import LinearFit, Problem, means_of
+from trueerror.models.linear.fit import LinearFit
+from trueerror.models.linear.problem import Problem
 from trueerror.models.linear.summary import approximate_loo, cautions_of, summary_of
 from trueerror.splits.plans import EachRow, FoldPairs, Plan, Resamples
 
@@ -25,14 +26,14 @@ class LinearEngine(Engine):
     def __init__(self, model: Model, sample: Sample, problem: Problem) -> None:
         super().__init__(model, sample)
         self.problem, self.width = problem, problem.centred.width
-        self.least_rows = 0 if problem.objective.ridge else 2 * self.width + 2
+        self.least_rows = 0 if problem.objective.penalty else 2 * self.width + 2
 
     @property
     def is_own(self) -> bool:
         return self.sample is self.problem.sample
 
     @property
-    def is_parametric(self) -> bool:  # type: ignore[override]
+    def is_parametric(self) -> bool:
         """Whether the model is exactly `problem`, with nothing chosen and no fault of its own."""
         return not self.model.selects and (self.is_own or self.fast)
 
@@ -41,7 +42,7 @@ class LinearEngine(Engine):
 
     @cached_property
     def training(self) -> Predictions:
-        return self.sample.predictions(means_of(self.problem.objective.link, self.problem.eta))
+        return self.sample.predictions(self.problem.means)
 
     def cost(self, plan: Plan) -> Cost:
         if not self.is_parametric:
@@ -60,25 +61,21 @@ class LinearEngine(Engine):
     def influence(self) -> Influence | None:
         if not self.is_parametric:
             return None
-        hessian, link = self.problem.hessian, self.problem.objective.link
-        return Influence(hessian.whitened, hessian.mass, link, self.problem.solution[1])
+        hessian, loss = self.problem.hessian, self.problem.objective.loss
+        return Influence(hessian.whitened, hessian.weights, loss, self.problem.separated)
 
     def summary(self) -> FitSummary | None:
-        return summary_of(self.problem, self.training.scores) if self.is_parametric else None
+        return summary_of(self.problem) if self.is_parametric else None
 
     def cautions(self) -> list[Caution]:
         return cautions_of(self.problem) if self.is_parametric else []
-
-    @property
-    def approximates_loo(self) -> bool:  # type: ignore[override]
-        return self.is_parametric and self.fast and not self.problem.objective.is_least_squares
 
     def approximate_loo(self) -> tuple[Floats, Ints]:
         return approximate_loo(self.problem)
 
     @property
     def refitter(self) -> tuple[Callable[[Sample], Fitted], Sample]:
-        if self.problem.objective.ridge or not self.is_own:
+        if self.problem.objective.penalty or not self.is_own:
             return super().refitter
         return partial(_determined_fit, self.model, self.problem.basis.width), self.sample
 
@@ -90,7 +87,7 @@ class LinearEngine(Engine):
 def _determined_fit(model: Model, full_rank: int, sample: Sample) -> Fitted:
     fitted = model.fit(sample)
     assert isinstance(fitted, LinearFit)
-    rows, wanted = sample.distinct, min(full_rank, fitted.problem.centred.width)
+    rows, wanted = sample.distinct, min(full_rank, fitted.width)
     if rows < wanted:
         raise InputError(f"Too few rows: {rows:,} distinct ones for {wanted:,} coefficients.")
     return fitted
@@ -126,7 +123,7 @@ class CoefficientEngine(LinearEngine):
 
     def means(self, eta: Floats, rows: Rows) -> Floats:
         with np.errstate(divide="ignore"):  # in splits that will be refitted
-            return means_of(self.problem.objective.link, self.problem.with_offset(eta, rows))
+            return self.problem.objective.loss.means(self.problem.with_offset(eta, rows))
 
     def _fill(self, plan: Plan, batch: slice, coefficients: Floats, predictions: Floats) -> None:
         """Each row that these splits test, predicted by its own split's coefficients."""
@@ -159,8 +156,3 @@ def solved(matrices: Floats, sides: Floats, sound: Bools) -> Floats:
     solutions = np.zeros_like(sides)
     solutions[sound] = np.linalg.solve(matrices[sound], sides[sound][..., None])[..., 0]
     return solutions
-
-
-def problem_of(engine: Engine) -> Problem | None:
-    """The linear model that an engine's model is, if it is one."""
-    return engine.problem if isinstance(engine, LinearEngine) and engine.is_parametric else None

@@ -31,7 +31,7 @@ class Grams:
         """The Gram matrices of the training rows of these splits, which are in rising order."""
         basis = self.basis
         if isinstance(basis, LevelBasis):
-            return np.array([basis.gram_under(row * basis.mass) for row in plan.counts(splits)])
+            return np.array([basis.gram_under(row * basis.weights) for row in plan.counts(splits)])
         if isinstance(plan, EachRow):
             own = basis.weighted(splits)
             return basis.gram - own[:, :, None] * own[:, None, :]

@@ -14,8 +14,12 @@ from trueerror.splits.plans import EachRow, Partition, Plan, Resamples
 
 
 class LeastSquares(CoefficientEngine):
-    least_share = LEAST_SHARE
     uses_leverages = True
+
+    @cached_property
+    def least_share(self) -> float:
+        """A penalty that every split shares keeps the rank, so only digits are at stake."""
+        return 1e-7 if self.problem.objective.penalty else LEAST_SHARE
 
     @cached_property
     def _centred_grams(self) -> Grams:
@@ -39,7 +43,7 @@ class LeastSquares(CoefficientEngine):
 
     def coefficients(self, plan: Plan, splits: Ints, log: FitLog) -> tuple[Floats, Bools]:
         grams, full = self.grams.training(plan, splits), self.problem.hessian.matrix
-        if self.problem.objective.ridge:
+        if self.problem.objective.penalty:
             grams[:, :-1, :-1] += np.diag(self.problem.penalty)
         sound = are_sound(grams[:, :-1, :-1], full, self.least_share)
         if self.problem.design.factors and not self.basis.redundant and not sound.all():
@@ -51,8 +55,8 @@ class LeastSquares(CoefficientEngine):
     def _tie_unseen_levels(self, gram: Floats, plan: Plan, split: int, log: FitLog) -> None:
         """The rows leave such a level's effect free, so a penalty sets it and nothing else."""
         design = self.problem.design
-        masses = plan.counts(np.array([split]))[0] * self.sample.weights
-        ties = np.pad(design.ties(masses), ((0, 0), (int(design.intercept), 0)))
+        weights = plan.counts(np.array([split]))[0] * self.sample.weights
+        ties = np.pad(design.ties(weights), ((0, 0), (int(design.intercept), 0)))
         if self.basis.back is not None:
             ties = ties @ self.basis.back
         ties = ties / np.linalg.norm(ties @ self.problem.hessian.whitener, axis=1, keepdims=True)
@@ -60,20 +64,20 @@ class LeastSquares(CoefficientEngine):
         every = isinstance(plan, Resamples)
         rows = np.arange(plan.length) if every else plan.rows[plan.entries(split)]
         for codes in design.codes:
-            unseen = np.bincount(codes, masses)[codes[rows]] == 0
+            unseen = np.bincount(codes, weights)[codes[rows]] == 0
             log.unseen.update(self.sample.ids[rows[unseen]].tolist())
 
     def leave_each_out(self, plan: EachRow, predictions: Floats, log: FitLog) -> Ints:
         problem, basis, y = self.problem, self.basis, self.sample.y
         # One product gives the whitened rows and, last, the fitted values.
-        transform = np.vstack([problem.hessian.whitener.T, problem.solution[0]])
+        transform = np.vstack([problem.hessian.whitener.T, problem.solution.coefficients])
         sound = np.empty(plan.length, dtype=bool)
 
         def fill(rows: slice) -> None:
             block = basis.times(rows, transform)
             leverages = np.einsum("pn,pn->n", block[:-1], block[:-1])
-            if basis.weights is not None:
-                leverages *= basis.weights[rows]
+            if basis.prior_weights is not None:
+                leverages *= basis.prior_weights[rows]
             fitted = problem.with_offset(block[-1] + basis.centre, rows)
             predictions[rows], sound[rows] = without_own_row(y[rows], fitted, 1 - leverages, least)
 

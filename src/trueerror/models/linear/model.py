@@ -2,7 +2,6 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
-from functools import partial
 from numbers import Real
 from typing import Any
 
@@ -24,11 +23,12 @@ from trueerror.linalg.levels import ByLevels, LevelBasis
 from trueerror.models.base import Engine, Model
 from trueerror.models.families import FAMILIES
 from trueerror.models.linear.engine import LinearEngine
-from trueerror.models.linear.fit import LinearFit, Objective, Problem
+from trueerror.models.linear.fit import LinearFit
 from trueerror.models.linear.glm import Glm
 from trueerror.models.linear.least_squares import LeastSquares
+from trueerror.models.linear.problem import L2Penalty, Objective, Problem
 from trueerror.models.linear.reweighted import AbsorbedFactorEngine, DualRidgeEngine
-from trueerror.models.linear.ridge import Ridge, UnscaledRidge
+from trueerror.models.linear.ridge import RidgeEngine
 from trueerror.models.template import Template, blanks_in
 
 
@@ -51,21 +51,18 @@ def linear(
     require_choice("family", family, FAMILIES)
     if not isinstance(formula, str | None) or not isinstance(offset, str | None):
         raise InputError("A formula and an offset are text, such as 'y ~ x' and 'log(exposure)'.")
+    objective = Objective(FAMILIES[family].loss(link), _penalty(ridge), relative_weights=True)
     if formula is not None and blanks_in(formula):
-        build = partial(
-            linear, family=family, link=link, offset=offset, ridge=ridge, missing=missing
-        )
-        return Template(formula, build)
+        return Template(formula, linear, (family, link, offset, ridge, missing))
     parsed = parse_formula("~ ." if formula is None else formula)
     offsets = () if offset is None else (parse_expression(offset),)
-    objective = Objective(FAMILIES[family], FAMILIES[family].link(link), _penalty(ridge))
     return Linear(parsed, offsets, objective, missing)
 
 
-def _penalty(ridge: object) -> float:
+def _penalty(ridge: object) -> L2Penalty:
     if not isinstance(ridge, Real) or not 0 <= float(ridge) < np.inf:
         raise InputError(f"ridge must be a number of zero or more, not {ridge!r}.")
-    return float(ridge)
+    return L2Penalty(float(ridge))
 
 
 @dataclass(frozen=True, repr=False)
@@ -79,10 +76,10 @@ class Linear(Model):
         objective = self.objective
         details = []
         if not objective.is_least_squares:
-            details.append(f"{objective.family.name}, {objective.link.name} link")
+            details.append(f"{objective.loss.family.name}, {objective.loss.link.name} link")
         details += [f"offset {offset.label}" for offset in self.offsets]
-        if objective.ridge:
-            details.append(f"ridge {objective.ridge:g}")
+        if objective.penalty:
+            details.append(f"ridge {objective.penalty.strength:g}")
         if self.missing == "impute":
             details.append("gaps imputed")
         text = "linear model" if self.formula.text == "~ ." else self.formula.text.strip()
@@ -93,7 +90,7 @@ class Linear(Model):
             raise InputError(
                 f"The model has no setting {name!r}. In a formula, write it as {{{name}}}."
             )
-        return replace(self, objective=replace(self.objective, ridge=_penalty(value)))
+        return replace(self, objective=replace(self.objective, penalty=_penalty(value)))
 
     def null_engine(self, sample: Sample) -> Engine | None:
         if sample.offset is None:
@@ -175,8 +172,8 @@ class Linear(Model):
         return written
 
     def _target(self, name: str, values: Any, ids: Ints, positive: Any) -> tuple[Response, Output]:
-        family, y = self.objective.family, as_column(values)
-        if family.name == "binomial":
+        family, y = self.objective.loss.family, as_column(values)
+        if family.output == "probability":
             is_share = not isinstance(y, Factor) and ((y > 0) & (y < 1)).any()
             if not is_share and (isinstance(y, Factor) or np.isfinite(y).all()):
                 target = encode_classes(name, values, positive)
@@ -195,39 +192,46 @@ class Linear(Model):
                 f"The {family.name} family needs {family.domain}, but {name!r} is "
                 f"{y[outside[0]]:g} in data row {ids[outside[0]] + 1:,}."
             )
-        return family.response(name, y), "probability" if family.name == "binomial" else "number"
+        return family.response(name, y), family.output
 
     def fit(self, sample: Sample) -> LinearFit:
         return LinearFit(Problem(self.objective, sample))
 
     def engine(self, sample: Sample) -> Engine:
         problem = Problem(self.objective, sample)
-        if not self.objective.ridge:
+        if not self.objective.penalty:
             require_more_rows(problem)
-        return engine_class(problem)(self, sample, problem)
+        return engine_class(problem)(self, problem.sample, problem)
 
 
 def engine_class(problem: Problem) -> type[LinearEngine]:
     """The fastest engine that is exact for this problem."""
-    objective, design = problem.objective, problem.design
-    if not objective.ridge:
-        if not problem.has_fixed_span:
-            return LinearEngine
-        if objective.is_least_squares and not isinstance(problem.centred, LevelBasis):
-            return LeastSquares  # undecided on its basis, so that the folds' sums can serve
-    elif design.learns or problem.sample.x.imputed or not design.intercept or not design.width:
+    if not _splits_share_a_design(problem):
         return LinearEngine
-    if not objective.is_least_squares and problem.solution[1]:  # separation
-        return LinearEngine
-    if problem.is_wide and (objective.is_least_squares or problem.basis is problem.centred):
+    if problem.is_wide:
         return DualRidgeEngine
-    if isinstance(problem.equations, ByLevels):
+    if isinstance(problem.centred, LevelBasis) and isinstance(problem.equations, ByLevels):
         return AbsorbedFactorEngine
-    if objective.rescales and problem.basis is not problem.centred:
-        return LinearEngine
-    if not objective.is_least_squares:
+    if not problem.objective.is_least_squares:
         return Glm
-    return Ridge if objective.rescales else UnscaledRidge if objective.ridge else LeastSquares
+    return RidgeEngine if problem.objective.penalty.rescales else LeastSquares
+
+
+def _splits_share_a_design(problem: Problem) -> bool:
+    """Whether each split is the full fit's columns under other weights, with one finite optimum."""
+    objective, design = problem.objective, problem.design
+    if not objective.loss.is_convex:
+        return False
+    if not objective.penalty:
+        return problem.has_fixed_span and not problem.separated
+    # A penalty depends on the columns themselves, not only on their span.
+    if design.learns or problem.sample.x.imputed or not design.intercept or not design.width:
+        return False
+    if problem.separated:
+        return False
+    if problem.is_wide:
+        return objective.is_least_squares or problem.basis is problem.centred
+    return not objective.penalty.rescales or problem.basis is problem.centred
 
 
 def require_more_rows(problem: Problem) -> None:

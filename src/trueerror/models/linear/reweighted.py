@@ -8,15 +8,16 @@ from typing import Any
 import numpy as np
 
 from trueerror.data.arrays import Bools, Floats, Ints, Rows
+from trueerror.data.sample import Sample
 from trueerror.errors import FitError
 from trueerror.linalg.conditioning import PENALISED_CONDITION, WELL_CONDITIONED
 from trueerror.linalg.equations import ByRows, Equations
 from trueerror.linalg.grams import LEAST_SHARE
 from trueerror.linalg.levels import ByLevels, LevelBasis
-from trueerror.models.base import FitLog
+from trueerror.models.base import FitLog, Model
 from trueerror.models.linear.engine import LinearEngine
-from trueerror.models.linear.fit import means_of
 from trueerror.models.linear.least_squares import without_own_row
+from trueerror.models.linear.problem import Problem
 from trueerror.models.linear.ridge import each_out_by_columns, each_out_by_rows, training_penalties
 from trueerror.splits.plans import EachRow, Plan, Resamples
 
@@ -27,10 +28,11 @@ _NEARBY_STEPS = 12  # more hint at separation, which a refit then reports
 class Reweighted(LinearEngine):
     fast = True
 
-    @property
-    def uses_leverages(self) -> bool:  # type: ignore[override]
-        objective = self.problem.objective
-        return objective.is_least_squares and not objective.rescales
+    def __init__(self, model: Model, sample: Sample, problem: Problem) -> None:
+        super().__init__(model, sample, problem)
+        objective = problem.objective
+        self.uses_leverages = objective.is_least_squares and not objective.penalty.rescales
+        self.approximates_loo = self.fast and not objective.is_least_squares
 
     def shortcut(self, plan: Plan, predictions: Floats, log: FitLog) -> Ints:
         left = self.cannot_solve(plan)
@@ -38,16 +40,18 @@ class Reweighted(LinearEngine):
         if isinstance(plan, EachRow) and self.problem.objective.is_least_squares:
             predictions[:], solved = self.each_out(log)
 
-        basis, link = self.problem.centred, self.problem.objective.link
+        basis, loss = self.problem.centred, self.problem.objective.loss
         for split in np.flatnonzero(~left & ~solved):
             entries: Any = split if isinstance(plan, Resamples) else plan.entries(split)
             rows = slice(None) if isinstance(plan, Resamples) else plan.rows[entries]
-            masses = plan.counts(np.array([split]))[0] * self.sample.weights
-            coefficients = self.coefficients(masses, rows, log)
+            weights = (
+                self.problem.normalised(plan.counts(np.array([split])))[0] * self.sample.weights
+            )
+            coefficients = self.coefficients(weights, rows, log)
             left[split] = coefficients is None
             if coefficients is not None:
                 eta = basis.predict(coefficients[None])[0]
-                predictions[entries] = means_of(link, self.problem.with_offset(eta)[rows])
+                predictions[entries] = loss.means(self.problem.with_offset(eta)[rows])
         return np.flatnonzero(left)
 
     def cannot_solve(self, plan: Plan) -> Bools:
@@ -57,11 +61,11 @@ class Reweighted(LinearEngine):
     def each_out(self, log: FitLog) -> tuple[Floats, Bools]:
         """Least-squares predictions with each row left out, and which of them hold."""
         problem = self.problem
-        remaining = 1 - self.sample.weights * problem.hessian.reach()
-        least = 1 / PENALISED_CONDITION if problem.objective.ridge else LEAST_SHARE
+        remaining = 1 - self.sample.weights * problem.hessian.quadratic_forms()
+        least = 1 / PENALISED_CONDITION if problem.objective.penalty else LEAST_SHARE
         return without_own_row(self.sample.y, problem.eta, remaining, least)
 
-    def coefficients(self, masses: Floats, tested: Rows, log: FitLog) -> Floats | None:
+    def coefficients(self, weights: Floats, tested: Rows, log: FitLog) -> Floats | None:
         """None unless they can be trusted."""
         raise NotImplementedError
 
@@ -69,21 +73,23 @@ class Reweighted(LinearEngine):
         problem = self.problem
         if problem.objective.is_least_squares:
             return equations.least_squares()
-        likelihood = replace(problem.likelihood, weights=equations.mass)
+        likelihood = replace(problem.likelihood, weights=equations.weights)
         try:
-            found, separated = likelihood.solve(equations, problem.solution[0], _NEARBY_STEPS)
+            found, separated = likelihood.solve(
+                equations, problem.solution.coefficients, _NEARBY_STEPS
+            )
         except FitError:
             return None
         return None if separated else found
 
 
 class DualRidgeEngine(Reweighted):
-    @property
-    def fast(self) -> bool:  # type: ignore[override]
-        return self.problem.objective.is_least_squares
+    def __init__(self, model: Model, sample: Sample, problem: Problem) -> None:
+        self.fast = problem.objective.is_least_squares
+        super().__init__(model, sample, problem)
 
     def each_out(self, log: FitLog) -> tuple[Floats, Bools]:
-        rescales = self.problem.objective.rescales
+        rescales = self.problem.objective.penalty.rescales
         return each_out_by_rows(self.problem) if rescales else super().each_out(log)
 
     @cached_property
@@ -93,14 +99,14 @@ class DualRidgeEngine(Reweighted):
             return problem.equations
         return ByRows.of(problem.centred, problem.penalties(problem.variances))
 
-    def coefficients(self, masses: Floats, tested: Rows, log: FitLog) -> Floats | None:
+    def coefficients(self, weights: Floats, tested: Rows, log: FitLog) -> Floats | None:
         problem = self.problem
-        if not problem.objective.rescales:
-            return self.fitted_by(self._unscaled.at(masses))
-        penalty, varied = training_penalties(problem, problem.centred.variances_under(masses))
+        if not problem.objective.penalty.rescales:
+            return self.fitted_by(self._unscaled.at(weights))
+        penalty, varied = training_penalties(problem, problem.centred.variances_under(weights))
         if not varied.all():
             return None
-        return self.fitted_by(ByRows.of(problem.centred, penalty).at(masses))
+        return self.fitted_by(ByRows.of(problem.centred, penalty).at(weights))
 
 
 class AbsorbedFactorEngine(Reweighted):
@@ -111,7 +117,7 @@ class AbsorbedFactorEngine(Reweighted):
 
     def each_out_cells(self, grams: int) -> float:
         # Rescaling a ridge's columns for each row costs as if a factor's many zeros were numbers.
-        return grams / _RESCALINGS_A_SOLVE if self.problem.objective.rescales else 0
+        return grams / _RESCALINGS_A_SOLVE if self.problem.objective.penalty.rescales else 0
 
     @cached_property
     def _codes(self) -> Ints:
@@ -134,33 +140,33 @@ class AbsorbedFactorEngine(Reweighted):
         return lacking
 
     def each_out(self, log: FitLog) -> tuple[Floats, Bools]:
-        problem, mass, codes = self.problem, self.sample.weights, self._codes
+        problem, weights, codes = self.problem, self.sample.weights, self._codes
         alone = np.bincount(codes)[codes] == 1
-        if problem.objective.ridge:
+        if problem.objective.penalty:
             predictions, sound = each_out_by_columns(problem)
             return predictions, sound & ~alone
         predictions, sound = super().each_out(log)
         # The only row of its level moves nothing but that level, which then gets the average.
-        effects = np.append(problem.solution[0][self.basis.span], 0)[codes]
-        averages = (mass @ effects - mass * effects) / (mass.sum() - mass)
+        effects = np.append(problem.solution.coefficients[self.basis.span], 0)[codes]
+        averages = (weights @ effects - weights * effects) / (weights.sum() - weights)
         predictions[alone] = (problem.eta - effects + averages)[alone]
         log.unseen.update(self.sample.ids[alone].tolist())
         return predictions, sound | alone
 
-    def coefficients(self, masses: Floats, tested: Rows, log: FitLog) -> Floats | None:
+    def coefficients(self, weights: Floats, tested: Rows, log: FitLog) -> Floats | None:
         problem, basis = self.problem, self.basis
         penalty, most = problem.penalty, 10 * WELL_CONDITIONED
-        totals = np.bincount(self._codes, masses)
+        totals = np.bincount(self._codes, weights)
         count = basis.levels.shape[1]
         if not totals[count:].all():  # another level would become the reference
             return None
         unseen = np.flatnonzero(totals == 0) + basis.span.start
-        if problem.objective.ridge:
-            penalty, varied = training_penalties(problem, basis.variances_under(masses))
+        if problem.objective.penalty:
+            penalty, varied = training_penalties(problem, basis.variances_under(weights))
             varied[unseen - 1], most = True, PENALISED_CONDITION
             if not varied.all():
                 return None
-        equations = ByLevels(basis, penalty, masses)
+        equations = ByLevels(basis, penalty, weights)
         found = self.fitted_by(equations) if equations.condition() < most else None
         if found is not None and len(unseen):
             found[unseen] = totals[:count] @ found[basis.span] / totals.sum()

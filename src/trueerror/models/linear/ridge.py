@@ -10,8 +10,8 @@ from trueerror.linalg.basis import variances_from
 from trueerror.linalg.grams import LEAST_SHARE, are_sound
 from trueerror.models.base import FitLog
 from trueerror.models.linear.engine import solved
-from trueerror.models.linear.fit import Problem
 from trueerror.models.linear.least_squares import LeastSquares
+from trueerror.models.linear.problem import Problem
 from trueerror.splits.plans import EachRow, Plan
 
 _SWEEPS = 40
@@ -26,13 +26,7 @@ def training_penalties(problem: Problem, variances: Floats) -> tuple[Floats, Boo
     return problem.penalties(np.where(varied & ~constant, variances, 1.0)), varied
 
 
-class UnscaledRidge(LeastSquares):
-    """With no standardising, every split has the same penalty, and the plain algebra is exact."""
-
-    least_share = 1e-7  # the penalty keeps the rank, so only digits are at stake
-
-
-class Ridge(LeastSquares):
+class RidgeEngine(LeastSquares):
     def shortcut(self, plan: Plan, predictions: Floats, log: FitLog) -> Ints:
         left = super().shortcut(plan, predictions, log)
         return np.union1d(left, np.flatnonzero(self.lacks_level(plan)))
@@ -51,10 +45,10 @@ class Ridge(LeastSquares):
 
 
 def each_out_by_columns(problem: Problem) -> tuple[Floats, Bools]:
-    basis, ridge = problem.basis, problem.objective.ridge
+    basis, ridge = problem.basis, problem.objective.penalty.strength
     scales, means = np.sqrt(problem.variances), basis.gram[0, 1:-1] / basis.gram[0, 0]
     solve, shrink = (problem.hessian.scaled_inverse(s) for s in (scales, scales * ridge**0.5))
-    slopes, total = problem.solution[0][1:] * scales, float(basis.mass.sum())
+    slopes, total = problem.solution.coefficients[1:] * scales, float(basis.weights.sum())
 
     def of(rows: slice) -> tuple[Floats, Bools]:
         z = (basis.block(rows)[:, 1:-1] - means) / scales
@@ -65,14 +59,16 @@ def each_out_by_columns(problem: Problem) -> tuple[Floats, Bools]:
 
 
 def each_out_by_rows(problem: Problem) -> tuple[Floats, Bools]:
-    basis, mass = problem.centred, problem.sample.weights
-    z, total = basis.columns()[:, 1:] / np.sqrt(problem.variances), float(mass.sum())
-    z -= mass @ z / total
+    basis, weights = problem.centred, problem.sample.weights
+    z, total = basis.columns()[:, 1:] / np.sqrt(problem.variances), float(weights.sum())
+    z -= weights @ z / total
     kernel = z @ z.T
     # Centring leaves the kernel a null direction, which the constant fills at no cost.
-    kernel += kernel.diagonal().mean() / len(z) + np.diag(problem.objective.ridge / mass)
+    kernel += kernel.diagonal().mean() / len(z) + np.diag(
+        problem.objective.penalty.strength / weights
+    )
     pulls = np.linalg.solve(kernel, z)
-    slopes, gains = (basis.y - basis.mean) @ pulls, pulls / mass[:, None]
+    slopes, gains = (basis.y - basis.mean) @ pulls, pulls / weights[:, None]
     return _without_each(
         problem, slice(None), total, z, gains, slopes, lambda v: v - v @ z.T @ pulls
     )
@@ -94,20 +90,20 @@ def _without_each(
     share `drift`; a fixed-point iteration takes that in, gaining about a factor `drift` a sweep.
     """
     sample, y = problem.sample, problem.centred.y
-    mass = sample.weights[rows]
-    stretch = total / (total - mass)
+    weights = sample.weights[rows]
+    stretch = total / (total - weights)
     departures = y[rows] - problem.centred.mean
-    remaining = 1 - mass * stretch * np.vecdot(z, gains)
+    remaining = 1 - weights * stretch * np.vecdot(z, gains)
     sound = remaining > 1e-8
-    reach = mass * stretch / np.where(sound, remaining, np.inf)
-    plain = slopes - gains * (reach * (departures - z @ slopes))[:, None]
+    inflation = weights * stretch / np.where(sound, remaining, np.inf)
+    plain = slopes - gains * (inflation * (departures - z @ slopes))[:, None]
     left_out = plain
-    drift = stretch[:, None] * (1 - (mass * stretch / total)[:, None] * z**2) - 1
+    drift = stretch[:, None] * (1 - (weights * stretch / total)[:, None] * z**2) - 1
     sound &= (drift > -0.9).all(axis=1) & (stretch < 1.5)
     drift[~sound] = 0
     for _ in range(_SWEEPS):
         pushed = shrink(drift * left_out)
-        latest = plain - pushed - gains * (reach * np.vecdot(z, pushed))[:, None]
+        latest = plain - pushed - gains * (inflation * np.vecdot(z, pushed))[:, None]
         change, left_out = latest - left_out, latest
         settled = np.vecdot(change, change) <= 1e-22 * np.vecdot(latest, latest)
         if settled.all():

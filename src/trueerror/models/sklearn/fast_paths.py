@@ -27,10 +27,10 @@ from trueerror.linalg.grams import LEAST_SHARE
 from trueerror.models.base import Engine, FitLog, Model
 from trueerror.models.families import FAMILIES
 from trueerror.models.linear.engine import LinearEngine
-from trueerror.models.linear.fit import Objective, Problem
 from trueerror.models.linear.glm import Glm
 from trueerror.models.linear.least_squares import LeastSquares
 from trueerror.models.linear.model import engine_class
+from trueerror.models.linear.problem import L2Penalty, Objective, Problem
 from trueerror.models.sklearn.introspection import library
 from trueerror.models.sklearn.tuned_ridge import SCORINGS, RidgeSearch, TunedRidge
 from trueerror.splits.plans import Plan
@@ -120,7 +120,7 @@ def recognised_engine(model: Model, estimator: Any, sample: Sample) -> Engine | 
     family = FAMILIES["binomial" if logistic else "gaussian"]
     terms = tuple((column(name),) for name in columns.names)
     as_linear = replace(sample, x=Predictors(columns, last.fit_intercept, terms, ()))
-    problem = Problem(Objective(family, family.link(None), float(ridge), scaled), as_linear)
+    problem = Problem(Objective(family.loss(), L2Penalty(float(ridge), scaled)), as_linear)
     if scaled and _is_nearly_constant(problem):
         return None
     if not logistic and not ridge:
@@ -199,7 +199,7 @@ class _Regression(LeastSquares):
         self._cutoff, self._scaled = max(cutoff, 1e-7), scaled
 
     @cached_property
-    def least_share(self) -> float:  # type: ignore[override]
+    def least_share(self) -> float:
         gram = self.problem.centred.gram[:-1, :-1]
         if self.problem.design.intercept:
             gram = gram[1:, 1:] - np.outer(gram[0, 1:], gram[0, 1:]) / gram[0, 0]

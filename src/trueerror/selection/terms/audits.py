@@ -11,7 +11,7 @@ from trueerror.data.sample import Sample
 from trueerror.execution.threads import each_of
 from trueerror.models.base import Engine
 from trueerror.models.linear.engine import LinearEngine
-from trueerror.models.linear.fit import Objective, Problem
+from trueerror.models.linear.problem import Objective, Problem
 from trueerror.selection.terms.engines import TO_CHOOSE, SelectionEngine, floors_of
 from trueerror.selection.terms.procedures import Selecting
 from trueerror.selection.terms.regression_tests import Statistics, of_problem, of_sweeps
@@ -34,7 +34,7 @@ def _testable(engine: Engine) -> Problem | None:
     if not isinstance(engine, LinearEngine) or not engine.is_parametric:
         return None
     problem = engine.problem
-    return problem if problem.design.intercept and not problem.objective.ridge else None
+    return problem if problem.design.intercept and not problem.objective.penalty else None
 
 
 def _of_selection(model: Selecting, sample: Sample) -> Statistics:

@@ -1,6 +1,5 @@
 """Runs a search over terms on all the training sets of a plan at once."""
 
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -10,11 +9,10 @@ from trueerror.data.predictions import Predictions
 from trueerror.data.sample import Sample
 from trueerror.linalg.basis import Basis
 from trueerror.linalg.conditioning import LEAST_SPREAD
-from trueerror.linalg.newton import Likelihood
 from trueerror.models.base import Engine, FitLog, Model
 from trueerror.models.linear.engine import CoefficientEngine
-from trueerror.models.linear.fit import Problem
 from trueerror.models.linear.grams import Grams
+from trueerror.models.linear.problem import Problem
 from trueerror.selection.terms.glm_submodels import GlmSubmodels
 from trueerror.selection.terms.searches import Search
 from trueerror.selection.terms.submodels import Layout, Submodels
@@ -38,13 +36,11 @@ def _swept(layout: Layout, grams: Floats, floors: Floats, rows: Floats, distinct
 
 
 def _anchor(problem: Problem, full: bool) -> Floats | None:
-    """The coefficients of the model that a search starts from, unless it meets separation."""
-    sample = problem.sample
-    start = problem if full else Problem(problem.objective, replace(sample, x=sample.x.keeping([])))
-    coefficients, separated = start.solution
-    if separated or start.basis.redundant:
+    """The coefficients of the model that a search starts from, if they are its one optimum."""
+    start = problem if full else problem.keeping([])
+    if not problem.objective.loss.is_convex or start.separated or start.basis.redundant:
         return None
-    coefficients = coefficients if start.basis.back is None else start.basis.back @ coefficients
+    coefficients = start.coefficients
     return np.pad(coefficients, (0, problem.centred.width - len(coefficients)))
 
 
@@ -57,8 +53,7 @@ def submodels_of(problem: Problem, layout: Layout, full: bool) -> Submodels | No
     if (anchor := _anchor(problem, full)) is None:
         return None
     counts = np.ones((1, len(sample)))
-    likelihood = problem.likelihood_in(centred)
-    models = GlmSubmodels(layout, problem.objective.family, likelihood, counts, anchor, TO_CHOOSE)
+    models = GlmSubmodels(layout, problem, counts, anchor, TO_CHOOSE)
     models.distinct = distinct
     return models
 
@@ -89,10 +84,10 @@ class SelectionEngine(CoefficientEngine):
         return self.fitted.predict_sample(self.sample, FitLog())
 
     @cached_property
-    def _glm(self) -> tuple[Likelihood, Floats]:
+    def _anchor(self) -> Floats:
         anchor = _anchor(self.problem, self.search.starts_full)
         assert anchor is not None
-        return self.problem.likelihood_in(self.basis), anchor
+        return anchor
 
     def cells(self, plan: Plan) -> int:
         candidates = 1 if self.problem.objective.is_least_squares else len(self.layout.widths) + 1
@@ -117,12 +112,9 @@ class SelectionEngine(CoefficientEngine):
         return self._summary[1:]
 
     def _submodels(self, plan: Plan, splits: Ints) -> Submodels:
-        objective = self.problem.objective
-        if not objective.is_least_squares:
-            likelihood, anchor = self._glm
-            return GlmSubmodels(
-                self.layout, objective.family, likelihood, plan.counts(splits), anchor, _TO_PREDICT
-            )
+        if not self.problem.objective.is_least_squares:
+            counts = plan.counts(splits)
+            return GlmSubmodels(self.layout, self.problem, counts, self._anchor, _TO_PREDICT)
         grams = self._grams.training(plan, splits)
         if isinstance(plan, Resamples):
             counts = plan.counts(splits)

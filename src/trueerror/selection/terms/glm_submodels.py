@@ -6,41 +6,27 @@ import numpy as np
 
 from trueerror.data.arrays import Bools, Floats, Ints, blocks
 from trueerror.linalg.grams import pair_products
-from trueerror.linalg.newton import Likelihood
-from trueerror.models.families import Family
+from trueerror.models.linear.problem import Problem
 from trueerror.selection.terms.submodels import Fits, Layout, Submodels, flipped
 from trueerror.selection.terms.sweeps import changes, inverses_in, sweep_terms, swept_on
-
-# With these links the third derivative of the cost is no larger than the second.
-_TAME_LINKS = ("logit", "log")
 
 
 class GlmSubmodels(Submodels):
     """`anchor` is the fit, to all rows, of the terms from which the search starts."""
 
     def __init__(
-        self,
-        layout: Layout,
-        family: Family,
-        likelihood: Likelihood,
-        counts: Floats,
-        anchor: Floats,
-        share: float,
+        self, layout: Layout, problem: Problem, counts: Floats, anchor: Floats, share: float
     ) -> None:
-        sizes = (
-            counts.sum(axis=1),
-            (counts > 0).sum(axis=1).astype(float),
-            counts @ likelihood.weights,
-        )
-        super().__init__(layout, family, *sizes)
-        self.likelihood, self.counts, self.anchor = likelihood, counts, anchor
-        link, y, eta = likelihood.link, likelihood.y, likelihood.predictor(anchor[None])[0]
-        self.floors = (
-            share * (likelihood.weights * link.curvature(y, eta)) @ likelihood.columns**2 + 1e-300
-        )
-        self.cells = len(y)
+        self.loss, self.likelihood = problem.objective.loss, problem.centred_likelihood
+        self.counts, self.anchor = problem.normalised(counts), anchor
+        loss, y, weights = self.loss, problem.sample.y, problem.sample.weights
+        rows, distinct = counts.sum(axis=1), (counts > 0).sum(axis=1).astype(float)
+        super().__init__(layout, loss.family, rows, distinct, self.counts @ weights)
+        eta = self.likelihood.predictor(anchor[None])[0]
+        squares = (weights * loss.curvature(y, eta)) @ self.likelihood.columns**2
+        self.floors, self.cells = share * squares + 1e-300, len(y)
         # A cost differs from half the deviance only by a term in y.
-        self._saturated = link.cost(y, eta) - family.deviances(y, link.mean(eta)) / 2
+        self._saturated = loss.cost(y, eta) - loss.family.deviances(y, loss.link.mean(eta)) / 2
 
     def start(self, included: bool) -> Fits:
         origin = np.arange(len(self.counts))
@@ -65,14 +51,14 @@ class GlmSubmodels(Submodels):
 
     def _at(self, origin: Ints, included: Bools, coefficients: Floats) -> Fits:
         """The deviance at these coefficients, and the swept Gram matrix of the next Newton step."""
-        likelihood, link, y = self.likelihood, self.likelihood.link, self.likelihood.y
-        masses, eta = self.counts[origin] * likelihood.weights, likelihood.predictor(coefficients)
+        likelihood, loss, y = self.likelihood, self.loss, self.likelihood.y
+        weights, eta = self.counts[origin] * likelihood.weights, likelihood.predictor(coefficients)
         with np.errstate(all="ignore"):
-            hessians = likelihood.information(masses * link.curvature(y, eta))
-            sides = (masses * link.score(y, eta)) @ likelihood.columns + (
+            hessians = likelihood.information(weights * loss.curvature(y, eta))
+            sides = (weights * loss.score(y, eta)) @ likelihood.columns + (
                 hessians @ coefficients[:, :, None]
             )[..., 0]
-            deviance = 2 * np.vecdot(masses, link.cost(y, eta) - self._saturated)
+            deviance = 2 * np.vecdot(weights, loss.cost(y, eta) - self._saturated)
         columns = self.layout.columns(included)
         swept, sound = swept_on(hessians, sides, np.zeros(len(origin)), columns, self.floors)
         self.sound[origin[~sound]] = False
@@ -84,12 +70,12 @@ class GlmSubmodels(Submodels):
         """Dropping a term costs about its Wald statistic. Where curvature changes no faster than
         exp(|Δη|), that bounds the cost from both sides (Bach 2010, proposition 1)."""
         deviance = fits.deviance[:, None]
-        if self.likelihood.link.name not in _TAME_LINKS:
+        if not self.loss.is_self_concordant:
             return np.where(fits.included, deviance, 1e-12), np.full(fits.included.shape, np.inf)
         wald = np.maximum(changes(fits, self.layout, self.floors)[0], 0)
-        reach = np.sqrt(self._largest_variances(fits))[:, None] + 1e-3
-        moved = np.minimum(reach * np.sqrt(wald), 300)
-        low, high = (2 * (np.expm1(m) - m) / reach**2 for m in (-moved, moved))
+        largest_se = np.sqrt(self._largest_variances(fits))[:, None] + 1e-3
+        moved = np.minimum(largest_se * np.sqrt(wald), 300)
+        low, high = (2 * (np.expm1(m) - m) / largest_se**2 for m in (-moved, moved))
         return np.where(fits.included, deviance + low, 1e-12), np.where(
             fits.included, deviance + high, np.inf
         )
@@ -110,8 +96,8 @@ class GlmSubmodels(Submodels):
         full, widths, likelihood = self.full, self.layout.widths, self.likelihood
         eta = likelihood.predictor(full.coefficients)
         with np.errstate(all="ignore"):
-            means = likelihood.link.mean(eta)
-            curvatures = self.counts * likelihood.weights * likelihood.link.curvature(means, eta)
+            means = self.loss.link.mean(eta)
+            curvatures = self.counts * likelihood.weights * self.loss.information(eta)
             expected = likelihood.information(curvatures)
         sides = (expected @ full.coefficients[:, :, None])[..., 0]
         columns = self.layout.columns(full.included)
@@ -119,7 +105,7 @@ class GlmSubmodels(Submodels):
         self.sound &= sound
         gains = changes(replace(full, swept=swept), self.layout, self.floors)[0]
         wald = gains / np.maximum(widths, 1)
-        if self.family.has_dispersion:  # the gamma family's, by Pearson's residuals
-            pearson = (self.counts * (likelihood.y / means - 1) ** 2) @ likelihood.weights
+        if self.family.has_dispersion:
+            pearson = (self.counts * self.family.pearson(likelihood.y, means)) @ likelihood.weights
             wald /= (pearson / np.maximum(self.rows - full.rank, 1))[:, None]
         return wald, np.broadcast_to(widths, wald.shape)

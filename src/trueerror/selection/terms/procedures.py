@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from trueerror.data.arrays import Ints
 from trueerror.data.formulas.formula import term_label
 from trueerror.data.sample import Sample, Source
 from trueerror.data.settings import require_choice, require_share
 from trueerror.errors import InputError
 from trueerror.models.adapt import as_model
 from trueerror.models.base import Engine, Model
-from trueerror.models.linear.fit import LinearFit, Problem
+from trueerror.models.linear.fit import LinearFit
 from trueerror.models.linear.model import Linear, require_more_rows
+from trueerror.models.linear.problem import Problem
 from trueerror.models.template import Template
 from trueerror.selection.terms.engines import selection_engine, submodels_of
 from trueerror.selection.terms.refitted_submodels import RefittedSubmodels
@@ -56,8 +56,8 @@ def best_subset(model: Any, criterion: str = "bic") -> Model:
 def _selecting(given: Any, search: Search) -> Model:
     model = as_model(given)
     if isinstance(model, Template):
-        return model.within(lambda filled: _selecting(filled, search))
-    if not isinstance(model, Linear) or model.objective.ridge:
+        return model.within(_selecting, search)
+    if not isinstance(model, Linear) or model.objective.penalty:
         raise InputError(
             "Terms can be chosen only for a formula or te.linear(...) without ridge. "
             "To choose among other models, use best_of."
@@ -91,10 +91,10 @@ class Selecting(Model):
             )
         return sample
 
-    def chosen(self, sample: Sample) -> Problem:
-        return self.fit(sample).problem
-
     def fit(self, sample: Sample) -> "ChosenFit":
+        return ChosenFit(self.model, self.chosen(sample))
+
+    def chosen(self, sample: Sample) -> Problem:
         problem = Problem(self.model.objective, sample)
         layout = Layout(problem.design)
         if self.search.starts_full:
@@ -106,7 +106,7 @@ class Selecting(Model):
         chosen = None if models is None else self.search.run(models)
         if chosen is None or models is None or not models.sound[0]:
             chosen = self.search.run(RefittedSubmodels(layout, problem))
-        return ChosenFit(self.model, sample, np.flatnonzero(chosen.included[0]))
+        return problem.keeping(np.flatnonzero(chosen.included[0]))
 
     def choices(self, sample: Sample) -> list[str]:
         return [term_label(term) for term in sample.x.terms]
@@ -127,13 +127,9 @@ class Selecting(Model):
 
 
 class ChosenFit(LinearFit):
-    def __init__(self, model: Linear, sample: Sample, positions: Ints) -> None:
-        self._model, self._positions = model, positions
-        super().__init__(Problem(model.objective, self._narrowed(sample)))
-        self.kept = self.terms
-
-    def _narrowed(self, sample: Sample) -> Sample:
-        return replace(sample, x=sample.x.keeping(self._positions))
+    def __init__(self, model: Linear, problem: Problem) -> None:
+        super().__init__(problem)
+        self._model, self.kept = model, self.terms
 
     def as_engine(self, sample: Sample) -> Engine:
-        return self._model.engine(self._narrowed(sample))
+        return self._model.engine(replace(sample, x=replace(sample.x, terms=self._x.terms)))

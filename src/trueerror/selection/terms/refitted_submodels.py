@@ -9,7 +9,7 @@ from trueerror.data.columns import Columns
 from trueerror.data.formulas.expression import column
 from trueerror.data.formulas.predictors import Predictors
 from trueerror.data.matrix import Matrix
-from trueerror.models.linear.fit import Problem
+from trueerror.models.linear.problem import Problem
 from trueerror.selection.terms.submodels import Fits, Layout, Submodels, flipped
 
 
@@ -17,7 +17,7 @@ class RefittedSubmodels(Submodels):
     def __init__(self, layout: Layout, problem: Problem) -> None:
         sample = problem.sample
         sizes = np.array([[len(sample)], [sample.distinct], [sample.weights.sum()]])
-        super().__init__(layout, problem.objective.family, *sizes)
+        super().__init__(layout, problem.objective.loss.family, *sizes)
         self._problem, self._matrix = problem, problem.design.matrix[:]
         self._exact = 1e-24 * float(sample.weights @ sample.y**2)
 
@@ -41,8 +41,7 @@ class RefittedSubmodels(Submodels):
         columns = Columns(names, Matrix([self._matrix[:, kept]], len(sample)), {})
         x = Predictors(columns, True, tuple((column(name),) for name in names), ())
         problem = Problem(objective, replace(sample, x=x))
-        deviance = self.family.deviance(sample.y, objective.link.mean(problem.eta), sample.weights)
-        return max(deviance, self._exact), problem.basis.width
+        return max(problem.deviance, self._exact), problem.basis.width
 
     def start(self, included: bool) -> Fits:
         terms = np.full((1, len(self.layout.widths)), included)

@@ -25,12 +25,14 @@ def scores(criterion: str, models: Submodels, origin: Ints, deviance: Floats, ra
     if criterion == "cp":
         variances = models.full.deviance / np.maximum(models.rows - models.full.rank, 1)
         return deviance / variances[each] + 2 * rank
-    misfit = family.profile(deviance, rows, models.mass[each]) if family.profile else deviance
+    misfit = family.profile(deviance, rows, models.total_weight[each])
     return information(criterion, misfit, rank + family.has_dispersion, rows)
 
 
 class Search(ABC):
-    starts_full = True
+    @property
+    def starts_full(self) -> bool:
+        return True
 
     @abstractmethod
     def run(self, models: Submodels) -> Fits:
@@ -53,27 +55,23 @@ class Screen(Search):
 
     def chosen(self, models: Submodels) -> Bools:
         statistics, columns = models.tests()
-        spare = (
+        df_resid = (
             (models.rows - models.full.rank)[:, None] if models.family.has_dispersion else np.inf
         )
-        kept = (columns > 0) & (statistics > critical_values(self.alpha, columns, spare))
+        kept = (columns > 0) & (statistics > critical_values(self.alpha, columns, df_resid))
         return kept | models.layout.needed(kept)
 
 
-def critical_values(alpha: float, columns: Any, spare: Any) -> Floats:
-    """Of F, or with infinite `spare` of χ² over its freedom. Each distinct one is found once."""
+def critical_values(alpha: float, columns: Any, df_resid: Any) -> Floats:
+    """Of F, or with infinite `df_resid` of χ² over its freedom. Each distinct one is found once."""
     from scipy.special import chdtri, fdtri
 
-    (widths, by_width), (spares, by_spare) = (
-        np.unique(np.maximum(v, 1), return_inverse=True) for v in (columns, spare)
+    (widths, by_width), (dfs, by_df) = (
+        np.unique(np.maximum(v, 1), return_inverse=True) for v in (columns, df_resid)
     )
     widths = widths[:, None]
-    table = (
-        chdtri(widths, alpha) / widths
-        if np.isinf(spares).any()
-        else fdtri(widths, spares, 1 - alpha)
-    )
-    return table[by_width, by_spare]
+    table = chdtri(widths, alpha) / widths if np.isinf(dfs).any() else fdtri(widths, dfs, 1 - alpha)
+    return table[by_width, by_df]
 
 
 @dataclass(frozen=True)
@@ -86,7 +84,7 @@ class Stepwise(Search):
         return f"{way} selection by {criterion_label(self.criterion)}"
 
     @property
-    def starts_full(self) -> bool:  # type: ignore[override]
+    def starts_full(self) -> bool:
         return self.direction != "forward"
 
     def run(self, models: Submodels) -> Fits:

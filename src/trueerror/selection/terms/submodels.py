@@ -66,16 +66,16 @@ class Fits:
 
 
 class Submodels(ABC):
-    """`rows` and `mass` are each training set's count and weight, copies included; `distinct` is
-    its count without them. A set stops being `sound` when the algebra cannot be trusted on it."""
+    """`rows` and `total_weight` are each training set's, copies included; `distinct` is its count
+    without them. A set stops being `sound` when the algebra cannot be trusted on it."""
 
     cells = 0  # the numbers that one fit works on, besides its swept matrix
 
     def __init__(
-        self, layout: Layout, family: Family, rows: Floats, distinct: Floats, mass: Floats
+        self, layout: Layout, family: Family, rows: Floats, distinct: Floats, total_weight: Floats
     ):
         self.layout, self.family = layout, family
-        self.rows, self.distinct, self.mass = rows, distinct, mass
+        self.rows, self.distinct, self.total_weight = rows, distinct, total_weight
         self.sound = np.ones(len(rows), dtype=bool)
 
     @cached_property

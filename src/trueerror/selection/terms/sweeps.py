@@ -7,6 +7,7 @@ coefficients in the last column, and the residual sum of squares in the corner.
 import numpy as np
 
 from trueerror.data.arrays import Bools, Floats, Ints
+from trueerror.linalg.grams import inverses_of
 from trueerror.models.families import FAMILIES
 from trueerror.selection.terms.submodels import Fits, Layout, Submodels, flipped
 
@@ -51,7 +52,7 @@ def swept_on(
     inside = columns[:, :, None] & columns[:, None, :]
     blocks = np.where(inside, grams, np.eye(size))
     # The nudge lets a singular block be inverted, and shows as a huge diagonal.
-    inverses = np.linalg.inv(blocks * (1 + 2e-15 * np.eye(size)) + np.diag(1e-11 * floors)) * inside
+    inverses = inverses_of(blocks * (1 + 2e-15 * np.eye(size)) + np.diag(1e-11 * floors)) * inside
     diagonal = inverses.diagonal(axis1=1, axis2=2)
     sound = (((diagonal > 0) & (diagonal * floors < 1)) | ~columns).all(axis=1)
     inverses[~sound] = 0
@@ -119,7 +120,7 @@ class Swept(Submodels):
 
     @property
     def null_deviance(self) -> Floats:
-        return self.totals - self.sides[:, 0] ** 2 / self.mass
+        return self.totals - self.sides[:, 0] ** 2 / self.total_weight
 
     def _fits(self, origin: Ints, included: Bools, swept: Floats) -> Fits:
         columns = self.layout.columns(included)
