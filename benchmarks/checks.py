@@ -15,7 +15,7 @@ from sklearn.neighbors import KNeighborsRegressor
 import trueerror as te
 
 CODES = (
-    *("target_leak", "repeated_identifier", "time_order", "copied_rows"),
+    *("target_leak", "repeated_identifier", "tied_rows", "time_order", "copied_rows"),
     *("dominant_row", "heavy_tails", "no_better_than_baseline"),
 )
 LOGISTIC = te.linear("y ~ .", family="binomial")
@@ -57,6 +57,12 @@ def clustered(rng, name):
     return base(rng, noise=0.7 * rng.normal(size=40)[unit] + rng.normal(size=200)).assign(
         **{name: unit}
     )
+
+
+def sites(rng):
+    site = rng.integers(40, size=200)
+    lat, lon, own = rng.normal(size=(3, 40))[:, site]
+    return base(rng, noise=own + rng.normal(size=200)).assign(lat=lat.round(2), lon=lon.round(2))
 
 
 def serial(rng):
@@ -101,6 +107,7 @@ PLANTED = {
         {"repeated_identifier"},
         (PLAIN, lambda rng: clustered(rng, "k")),
     ),
+    "sites known only by two coordinates": ({"tied_rows"}, ("y ~ .", sites)),
     "AR(0.4) errors": ({"time_order"}, ("y ~ .", serial)),
     "a tenth of the rows copied": (
         {"copied_rows"},
@@ -113,21 +120,26 @@ PLANTED = {
 }
 
 
-def codes_of(case, seed):
+def report_of(case, seed):
     model, draw = case
     target = "y" if hasattr(model, "predict") else None
-    report = te.assess(
+    return te.assess(
         model, draw(np.random.default_rng(seed)), target, methods=te.Training(), effort="quick"
     )
-    return {caution.code for caution in report.cautions}.intersection(CODES)
+
+
+def codes_of(case, seed):
+    return {caution.code for caution in report_of(case, seed).cautions}.intersection(CODES)
 
 
 def main(datasets=500):
-    print("| Clean data | Most frequent false alarm | Rate |\n|---|---|--:|")
+    print("| Clean data | Most frequent false alarm | Rate | Split changed |\n|---|---|--:|--:|")
     for name, case in CLEAN.items():
-        alarms = Counter(code for seed in range(datasets) for code in codes_of(case, seed))
+        reports = [report_of(case, seed) for seed in range(datasets)]
+        alarms = Counter(c.code for report in reports for c in report.cautions if c.code in CODES)
+        changed = np.mean([report.as_given is not None for report in reports])
         code, count = (alarms.most_common(1) or [("none", 0)])[0]
-        print(f"| {name} | {code} | {count / datasets:.1%} |", flush=True)
+        print(f"| {name} | {code} | {count / datasets:.1%} | {changed:.1%} |", flush=True)
     print("\n| Planted fault | Check | Found |\n|---|---|--:|")
     for name, (codes, case) in PLANTED.items():
         found = sum(bool(codes & codes_of(case, seed)) for seed in range(datasets))

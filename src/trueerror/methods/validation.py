@@ -31,7 +31,7 @@ from trueerror.splits.plans import EachRow, Everything, FoldPairs, Plan, SomeRow
 USUAL_FOLDS = 10
 LEAST_WINDOWS = 5
 _NEAR = 0.025  # of the rows; whole groups and times may miss a holdout's share by more
-_GROUPS_A_FOLD = 5  # from which the pairs of rows within a fold stand for all pairs
+_GROUPS_A_FOLD = 10  # from which the pairs of rows within a fold stand for all pairs
 
 
 class Validation(Method):
@@ -231,6 +231,8 @@ class CrossValidation(Validation):
         if self.repeats == 1 and not (paired or thrifty or self.folds == sample.units):
             return None
         own = own_variance(sample, found)
+        if paired:  # one partition cannot measure the covariance, so it is given its bound
+            return own.plus(own.variance)
         if (shared := _hat_covariance(engine, metric, repeats[0], own)) is None:
             plans = [each.plan for each in repeats]
             shared = covariance.repeats_covariance(sample, found, plans, own.variance)
@@ -263,7 +265,7 @@ class LeaveOneOut(Validation):
             return None
         own = own_variance(engine.sample, found)
         shared = _hat_covariance(engine, metric, repeats[0], own)
-        return own.plus(own.variance / 2 if shared is None else shared)
+        return own.plus(own.variance if shared is None else shared)
 
 
 @dataclass(frozen=True)

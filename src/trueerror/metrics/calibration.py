@@ -86,6 +86,7 @@ def _line_of(y: Response, p: Predictions, weights: Floats) -> Floats:
         centre = x.mean(axis=-1)
         line = _line(x - centre[:, None], masses * y.values, masses)
         line[0] -= line[1] * centre
+    line[0, np.abs(line[0]) < 1e-11 * np.abs(x).max(axis=-1)] = 0  # a fit's own, but for rounding
     known.append((weights, line.reshape(2, *shape[:-1])))
     return known[-1][1]
 

@@ -17,6 +17,7 @@ from trueerror.methods.method import Method, MethodResult
 from trueerror.methods.validation import Training
 from trueerror.metrics.catalogue import CLINICAL, MetricLike
 from trueerror.metrics.metric import Metric
+from trueerror.models.base import Engine
 from trueerror.models.baseline import last_values
 from trueerror.results.estimate import Estimate
 from trueerror.results.report import Report, Selection
@@ -62,7 +63,7 @@ def assess(
         for metric in run.metrics
         if metric.name in outcome.findings
     ]
-    notes += small_sample_notes(sample, first, main)
+    notes += small_sample_notes(sample, first, main) + _two_values(engine)
     notes += _refusals(outcomes, run.metrics if metrics else [first])
     selection, criteria = _selection(run, outcomes), criteria_of(engine)
     of_fits = (c for e in estimates for c in e.cautions if c.code in ("separation", "unfitted"))
@@ -106,6 +107,14 @@ def _side_by_side(
         outcomes[f"{twin.label}, as given"] = replace(twin, label=f"{twin.label}, as given")
     note = "The methods that you named split the rows as they were given."
     return outcomes | {run.outcome.label: run.outcome}, [*notes, note]
+
+
+def _two_values(engine: Engine) -> list[str]:
+    sample = engine.sample
+    if sample.output != "number" or not ((sample.y == 0) | (sample.y == 1)).all():
+        return []
+    remedy = "a classifier" if engine.width is None else "family='binomial' (--family)"
+    return [f"The target is 0 or 1, and was taken for a quantity. For classes, use {remedy}."]
 
 
 def _refusals(outcomes: dict[str, MethodResult], metrics: Sequence[Metric]) -> list[str]:
