@@ -162,11 +162,9 @@ def awkward(seed):
 @pytest.mark.parametrize("seed", range(12))
 def test_singular_and_separated_designs_get_an_answer(seed):
     data = awkward(seed)
-    for model in (
-        te.linear("event ~ .", "binomial"),
-        te.stepwise("gap ~ a + b + I(a + b) + model + maker"),
-    ):
-        assert np.isfinite(te.estimate(model, data).value)
+    assert np.isfinite(te.estimate(te.linear("event ~ .", "binomial"), data).high)
+    fitted = te.fit(te.stepwise("x ~ a + b + gap + maker + model"), data)
+    assert "gap" not in fitted.terms
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,8 @@ from hypothesis import strategies as st
 import trueerror as te
 from tests.tables import sample_of, table
 from trueerror.metrics.catalogue import METRICS
-from trueerror.models.base import Engine
+from trueerror.models.base import Engine, FitLog
+from trueerror.splits.plans import Partition
 
 TERMS = ["x", "z", "far", "g", "h", "x:h"]
 FAMILIES = {
@@ -176,3 +177,21 @@ def test_the_report_pays_for_the_choice():
 def test_refusals(make, message):
     with pytest.raises(te.InputError, match=message):
         make()
+
+
+@pytest.mark.parametrize("family", ["gaussian", "poisson"])
+@pytest.mark.parametrize(
+    "search", [te.stepwise, te.screen, te.best_subset, lambda model: te.stepwise(model, "both")]
+)
+def test_terms_that_repeat_earlier_ones_change_nothing_and_cost_no_refits(search, family):
+    data = table(120).assign(twin=lambda d: d.g.str.upper())
+    plain, padded = (
+        search(te.linear(f"count ~ {terms}", family))
+        for terms in ("x + z + g + far", "x + z + g + far + flat + twin")
+    )
+    method = te.CrossValidation(5)
+    found, wanted = (te.estimate(model, data, method=method).value for model in (padded, plain))
+    assert found == pytest.approx(wanted)
+    engine = padded.engine(sample_of(padded, data))
+    left = engine.shortcut(Partition(np.arange(120) % 5), np.empty(120), FitLog())
+    assert not len(left) or (family, str(padded.search)[:8]) == ("poisson", "stepwise")

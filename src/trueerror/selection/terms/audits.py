@@ -71,11 +71,11 @@ class BatchedShuffles:
 
 
 def batched_shuffles(engine: Engine) -> BatchedShuffles | None:
-    problem, search = _testable(engine), None
+    problem, search, layout = _testable(engine), None, None
     if isinstance(engine, SelectionEngine):
-        problem, search = engine.problem, engine.search
+        problem, search, layout = engine.problem, engine.search, engine.layout
     if problem is None or not problem.objective.is_least_squares:
         return None
     if problem.sample.prior_weights is not None:  # which move with the target
         return None
-    return BatchedShuffles(problem, Layout(problem.design), search)
+    return BatchedShuffles(problem, layout or Layout(problem.design), search)

@@ -35,10 +35,15 @@ def _swept(layout: Layout, grams: Floats, floors: Floats, rows: Floats, distinct
     )
 
 
-def _anchor(problem: Problem, full: bool) -> Floats | None:
+def layout_of(problem: Problem, search: Search) -> Layout:
+    return Layout(problem.design, problem.basis.redundant if search.starts_full else ())
+
+
+def _anchor(problem: Problem, layout: Layout, full: bool) -> Floats | None:
     """The coefficients of the model that a search starts from, if they are its one optimum."""
     start = problem if full else problem.keeping([])
-    if not problem.objective.loss.is_convex or start.separated or start.basis.redundant:
+    width = layout.columns(layout.useful[None]).sum() if full else 1
+    if not problem.objective.loss.is_convex or start.separated or start.basis.width < width:
         return None
     coefficients = start.coefficients
     return np.pad(coefficients, (0, problem.centred.width - len(coefficients)))
@@ -50,7 +55,7 @@ def submodels_of(problem: Problem, layout: Layout, full: bool) -> Submodels | No
     rows, distinct = np.array([[len(sample)], [sample.distinct]], dtype=float)
     if problem.objective.is_least_squares:
         return _swept(layout, centred.gram[None], floors_of(centred, TO_CHOOSE), rows, distinct)
-    if (anchor := _anchor(problem, full)) is None:
+    if (anchor := _anchor(problem, layout, full)) is None:
         return None
     counts = np.ones((1, len(sample)))
     models = GlmSubmodels(layout, problem, counts, anchor, TO_CHOOSE)
@@ -59,10 +64,11 @@ def submodels_of(problem: Problem, layout: Layout, full: bool) -> Submodels | No
 
 
 def selection_engine(model: Model, search: Search, problem: Problem) -> Engine:
-    usable = problem.objective.is_least_squares or _anchor(problem, search.starts_full) is not None
     # Without its indicator, a column's effect depends on the median that fills it.
-    if usable and problem.design.is_fixed and not problem.sample.x.imputed:
-        return SelectionEngine(model, problem.sample, problem, search)
+    if problem.design.is_fixed and not problem.sample.x.imputed:
+        engine = SelectionEngine(model, problem.sample, problem, search)
+        if problem.objective.is_least_squares or engine.anchor is not None:
+            return engine
     return Engine(model, problem.sample)
 
 
@@ -71,7 +77,7 @@ class SelectionEngine(CoefficientEngine):
 
     def __init__(self, model: Model, sample: Sample, problem: Problem, search: Search) -> None:
         super().__init__(model, sample, problem)
-        self.search, self.layout = search, Layout(problem.design)
+        self.search, self.layout = search, layout_of(problem, search)
         self._grams = Grams(problem.centred)
         self._summary: tuple[Plan, Bools, Floats] | None = None
 
@@ -84,10 +90,8 @@ class SelectionEngine(CoefficientEngine):
         return self.fitted.predict_sample(self.sample, FitLog())
 
     @cached_property
-    def _anchor(self) -> Floats:
-        anchor = _anchor(self.problem, self.search.starts_full)
-        assert anchor is not None
-        return anchor
+    def anchor(self) -> Floats | None:
+        return _anchor(self.problem, self.layout, self.search.starts_full)
 
     def cells(self, plan: Plan) -> int:
         candidates = 1 if self.problem.objective.is_least_squares else len(self.layout.widths) + 1
@@ -113,8 +117,9 @@ class SelectionEngine(CoefficientEngine):
 
     def _submodels(self, plan: Plan, splits: Ints) -> Submodels:
         if not self.problem.objective.is_least_squares:
+            assert self.anchor is not None
             counts = plan.counts(splits)
-            return GlmSubmodels(self.layout, self.problem, counts, self._anchor, _TO_PREDICT)
+            return GlmSubmodels(self.layout, self.problem, counts, self.anchor, _TO_PREDICT)
         grams = self._grams.training(plan, splits)
         if isinstance(plan, Resamples):
             counts = plan.counts(splits)

@@ -28,9 +28,8 @@ class GlmSubmodels(Submodels):
         # A cost differs from half the deviance only by a term in y.
         self._saturated = loss.cost(y, eta) - loss.family.deviances(y, loss.link.mean(eta)) / 2
 
-    def start(self, included: bool) -> Fits:
-        origin = np.arange(len(self.counts))
-        terms = np.full((len(origin), len(self.layout.widths)), included)
+    def start(self, terms: Bools) -> Fits:
+        origin = np.arange(len(terms))
         near = self._at(origin, terms, np.tile(self.anchor, (len(origin), 1)))
         return self._refined(origin, terms, near.swept)
 

@@ -15,7 +15,7 @@ from trueerror.models.linear.fit import LinearFit
 from trueerror.models.linear.model import Linear, require_more_rows
 from trueerror.models.linear.problem import Problem
 from trueerror.models.template import Template
-from trueerror.selection.terms.engines import selection_engine, submodels_of
+from trueerror.selection.terms.engines import layout_of, selection_engine, submodels_of
 from trueerror.selection.terms.refitted_submodels import RefittedSubmodels
 from trueerror.selection.terms.searches import (
     CRITERIA,
@@ -25,7 +25,6 @@ from trueerror.selection.terms.searches import (
     Search,
     Stepwise,
 )
-from trueerror.selection.terms.submodels import Layout
 
 MOST_SUBSET_TERMS = 30
 MOST_GLM_SUBSET_TERMS = 20
@@ -96,12 +95,12 @@ class Selecting(Model):
 
     def chosen(self, sample: Sample) -> Problem:
         problem = Problem(self.model.objective, sample)
-        layout = Layout(problem.design)
         if self.search.starts_full:
             require_more_rows(problem)
             rows = sample.distinct
             if rows <= problem.centred.width and rows <= problem.basis.width:
                 raise InputError(f"Too few rows: {rows:,} distinct ones for the full model.")
+        layout = layout_of(problem, self.search)
         models = submodels_of(problem, layout, self.search.starts_full)
         chosen = None if models is None else self.search.run(models)
         if chosen is None or models is None or not models.sound[0]:

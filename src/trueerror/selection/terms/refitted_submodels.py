@@ -43,14 +43,7 @@ class RefittedSubmodels(Submodels):
         problem = Problem(objective, replace(sample, x=x))
         return max(problem.deviance, self._exact), problem.basis.width
 
-    def start(self, included: bool) -> Fits:
-        terms = np.full((1, len(self.layout.widths)), included)
-        if included:  # as in a plain fit, a term that only repeats earlier ones is left out
-            useful = np.ones(self._problem.centred.width, dtype=bool)
-            useful[self._problem.basis.redundant] = False
-            spans = zip(self.layout.starts, self.layout.widths, strict=True)
-            terms[0] = [useful[start : start + width].any() for start, width in spans]
-            terms |= self.layout.needed(terms)
+    def start(self, terms: Bools) -> Fits:
         return self._fits(terms)
 
     def toggled(self, fits: Fits, which: Ints, terms: Ints) -> Fits:

@@ -1,6 +1,7 @@
 """Fits of subsets of a model's terms, for many training sets at once."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
 from itertools import combinations
@@ -14,9 +15,10 @@ from trueerror.models.families import Family
 
 
 class Layout:
-    """Which columns belong to which term. Column 0 is the intercept."""
+    """Which columns belong to which term. Column 0 is the intercept. The full model has the
+    `useful` terms: as in a plain fit, one whose columns are all `redundant` is left out."""
 
-    def __init__(self, design: Design) -> None:
+    def __init__(self, design: Design, redundant: Sequence[int] = ()) -> None:
         self.labels = design.labels
         self.widths = np.array([span.stop - span.start for span in design.spans], dtype=np.intp)
         self.starts = np.array([span.start + 1 for span in design.spans], dtype=np.intp)
@@ -29,6 +31,11 @@ class Layout:
             if frozenset(part) in numbers
         ]
         self._parts, self._wholes = np.array(pairs, dtype=np.intp).reshape(-1, 2).T
+        self.useful = np.ones(len(self.widths), dtype=bool)
+        adds = np.isin(np.arange(1, design.width + 1), redundant, invert=True)
+        if not adds.all():
+            self.useful = np.array([adds[span].any() for span in design.spans])
+            self.useful |= self.needed(self.useful[None])[0]
 
     def columns(self, included: Bools) -> Bools:
         mask = np.repeat(included, self.widths, axis=1)
@@ -80,15 +87,15 @@ class Submodels(ABC):
 
     @cached_property
     def empty(self) -> Fits:
-        return self.start(False)
+        return self.start(np.zeros((len(self.rows), len(self.layout.widths)), dtype=bool))
 
     @cached_property
     def full(self) -> Fits:
-        return self.start(True)
+        return self.start(np.tile(self.layout.useful, (len(self.rows), 1)))
 
     @abstractmethod
-    def start(self, included: bool) -> Fits:
-        """Each training set's fit of all terms, or of none."""
+    def start(self, terms: Bools) -> Fits:
+        """Each training set's fit of these terms, which are the same for all."""
 
     @abstractmethod
     def toggled(self, fits: Fits, which: Ints, terms: Ints) -> Fits:

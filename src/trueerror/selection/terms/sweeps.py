@@ -91,11 +91,12 @@ def changes(fits: Fits, layout: Layout, floors: Floats) -> tuple[Floats, Bools]:
             norms = np.where(signs[..., None] > 0, floors[columns] ** -0.5, floors[columns] ** 0.5)
             sizes, axes = np.linalg.eigh(blocks * norms[..., :, None] * norms[..., None, :])
             along = ((edges * norms)[..., None, :] @ axes)[..., 0, :]
-        small = sizes <= np.where(signs[..., None] > 0, floors[columns] if width == 1 else 1, 0)
+        least = floors[columns] if width == 1 else 1
+        small = sizes <= np.where(signs[..., None] > 0, least, 0)
         found[:, terms] = -signs * (along**2 / np.where(small, np.inf, sizes)).sum(axis=-1)
-        # A single column that adds nothing at all is simply never worth adding.
-        void = (width == 1) & (np.abs(sizes) <= 1e-4 * floors[columns])
-        doubtful[:, terms] = (small & ~void).any(axis=-1)
+        # A term that adds nothing at all is simply never worth adding.
+        void = (np.abs(sizes) <= 1e-4 * least).all(axis=-1) & ~fits.included[:, terms]
+        doubtful[:, terms] = small.any(axis=-1) & ~void
     return found, doubtful
 
 
@@ -137,8 +138,7 @@ class Swept(Submodels):
         """Below this, what is left is rounding error, and all exact fits tie."""
         return np.maximum(squares.T, 1e-11 * self.totals[origin]).T
 
-    def start(self, included: bool) -> Fits:
-        terms = np.full((len(self.sides), len(self.layout.widths)), included)
+    def start(self, terms: Bools) -> Fits:
         swept, sound = swept_on(
             self.grams, self.sides, self.totals, self.layout.columns(terms[:1]), self.floors
         )
