@@ -99,7 +99,7 @@ def test_counts_equal_the_table_written_out(target, family):
             [
                 *te.fit(model, rows, **options).predict(data),
                 te.criteria(model, rows, **options).bic,
-                te.estimate(model, rows, method=te.Training(), **options).value,
+                te.estimate(model, rows, method=te.LeaveOneOut(), group=False, **options).value,
             ]
             for rows, options in ((data, {"counts": "trials"}), (written_out, {}))
         )

@@ -20,6 +20,7 @@ _STEPS = 100
 _NEARBY_STEPS = 30
 _SETTLED = 1e-10  # in deviance; Newton's next step would gain about its square
 _CONVERGED = 1e-13  # the same, for steps that converge more slowly
+_CRAWLING = 1e-4  # the same, for a separation that rounding keeps from settling
 _CELLS = 60_000  # few enough that a link's temporary arrays stay in the cache
 _THINNING = 16  # with many rows, a fit to one in so many gives the start
 _ROWS_A_COLUMN = 100  # of those
@@ -108,16 +109,20 @@ class Likelihood:
                 move = self.basis.predict(step[None])[0]
                 move[absent] = 0
                 gain = move @ scores - step @ (penalty * coefficients)
-                if gain < settled:
-                    # Nothing is left to gain, yet some prediction still moves by a whole step.
-                    drift = np.abs(move) > 0.05 + 1e-3 * np.abs(eta)
-                    return Solution(coefficients + step, bool(drift.any()))
                 enough = current + 1e-12 * abs(current)
+                if gain < settled:
+                    separated = _drifts(eta, move)
+                    # Rounding can spoil a step along which there is next to no curvature.
+                    if not separated or cost(eta + move, coefficients + step) <= enough:
+                        coefficients = coefficients + step
+                    return Solution(coefficients, separated)
                 while not (lower := cost(moved := eta + move, coefficients + step)) <= enough:
                     step, move = step / 2, move / 2
                     if not np.isfinite(current + gain):
                         raise FitError("No coefficients give valid means. Try link='log'.")
                 coefficients, eta, current = coefficients + step, moved, lower
+        if self.loss.is_convex and gain < _CRAWLING * self._unit:
+            return Solution(coefficients, separated=True)
         raise FitError(f"The fit did not converge in {steps} steps.")
 
     def _derivatives(self, eta: Floats) -> Floats:
@@ -216,6 +221,11 @@ class Likelihood:
         return sum_of(
             of, blocks(len(self.y), max(len(weights), self.basis.width // 4), _CELLS, least=64)
         )
+
+
+def _drifts(eta: Floats, move: Floats) -> bool:
+    """Whether some prediction still moves by a whole step, though nothing is left to gain."""
+    return bool((np.abs(move) > 0.05 + 1e-3 * np.abs(eta)).any())
 
 
 def _update(inverses: Floats, step: Floats, change: Floats) -> None:
