@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -55,6 +56,13 @@ def test_under_a_formula_it_reads_all_but_the_target_in_the_rows_used(target, y)
     predicted = cross_val_predict(LinearRegression(), X[used, :1], y[used], cv=splits)
     found = te.estimate(f"{target} ~ a", table, method=te.CrossValidation(Blocks("b")))
     assert found.value == pytest.approx(np.mean((predicted - y[used]) ** 2))
+
+
+def test_a_splitter_needs_no_predictors():
+    y = np.sin(np.arange(4_000))
+    found = te.estimate("y ~ 1", pl.DataFrame({"y": y}), method=te.CrossValidation(KFold(2)))
+    halves = y.reshape(2, -1)
+    assert found.value == pytest.approx(np.mean((halves - halves.mean(axis=1)[::-1, None]) ** 2))
 
 
 @pytest.mark.parametrize("options", [{}, {"group": ROWS}])

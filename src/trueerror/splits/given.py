@@ -78,7 +78,8 @@ def _predictors(sample: Sample, ids: Ints) -> Any:
         target = []
     elif target[0] not in source.table:
         target = list(parse_expression(target[0]).columns)
-    return take_rows(source.table.select(source.predictors(*target)), ids)
+    names = source.predictors(*target)
+    return take_rows(source.table.select(names), ids) if names else np.empty((len(ids), 0))
 
 
 def _rows_with(keys: Ints, count: int) -> Callable[[Any], Ints]:
