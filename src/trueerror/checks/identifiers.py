@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 from contextlib import suppress
+from functools import lru_cache
 
 import numpy as np
 
@@ -20,7 +21,7 @@ _INDIVIDUALS = {
 }  # fmt: skip
 _NOUNS = _INDIVIDUALS | {
     "site", "centre", "center", "hospital", "clinic", "school", "student", "household", "firm",
-    "store", "shop", "product", "item", "device", "animal", "plot", "subject", "region", "group",
+    "store", "shop", "product", "item", "device", "animal", "plot", "region", "group",
 }  # fmt: skip
 _TIMES = {
     "time", "t", "date", "datetime", "timestamp", "year", "quarter", "month", "week", "day",
@@ -34,12 +35,13 @@ _MEASURES = {
 _BIRTHS = {"birth", "birthdate", "birthday", "born", "dob"}
 
 
-def _words(name: str) -> list[str]:
-    return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]
+@lru_cache(maxsize=2**14)
+def _words(name: str) -> tuple[str, ...]:
+    return tuple(word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name))
 
 
 def is_named_as_identifier(name: str) -> bool:
-    *rest, last = _words(name) or [""]
+    *rest, last = _words(name) or ("",)
     if last in ("id", "uid", "uuid"):
         return not _TIMES.intersection(rest)
     stem = rest[-1] if rest and last in _SUFFIXES else last

@@ -4,6 +4,7 @@ from itertools import compress, islice
 
 import numpy as np
 
+from trueerror.checks.identifiers import is_named_as_time
 from trueerror.data.arrays import Bools, Floats
 from trueerror.data.columns import Factor
 from trueerror.data.fingerprint import predictor_columns
@@ -35,7 +36,8 @@ def leak_caution(sample: Sample) -> Caution | None:
     y, least = y - y.mean(axis=0), _FOR_CLASSES if sample.response.classes else _FOR_NUMBERS
     names: list[str] = []
     numbers: dict[str, Floats] = {}
-    columns = predictor_columns(sample)
+    # A steady trend follows the time, which is not made from it.
+    columns = (each for each in predictor_columns(sample) if not _is_time(each[0], sample))
     while some := dict(islice(columns, _COLUMNS)):
         ordered = np.array([not isinstance(column, Factor) for column in some.values()])
         values = np.array([getattr(c, "codes", c)[rows] for c in some.values()], dtype=float)
@@ -54,6 +56,11 @@ def leak_caution(sample: Sample) -> Caution | None:
     )
     remedy = f"Leave {them} out, unless known before the target is."
     return Caution("target_leak", message, remedy, tuple(names))
+
+
+def _is_time(name: str, sample: Sample) -> bool:
+    timed = name in sample.source.table.dates or is_named_as_time(name)
+    return timed and not sample.response.classes and not is_named_as_time(sample.response.name)
 
 
 def _summands(numbers: dict[str, Floats], y: Floats) -> list[str]:

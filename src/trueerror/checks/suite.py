@@ -37,7 +37,8 @@ def suspicions(
     settings, errors = sample.settings, _errors(held_out)
     if settings.group is not None or settings.time is not None:
         return
-    if np.abs(errors).max() <= 1e-10 * sample.y.std():  # only rounding is left
+    memorises = not all(engine.final.is_parametric for engine in engines.values())
+    if not memorises and np.abs(errors).max() <= 1e-10 * sample.y.std():  # only rounding is left
         return
     # Copies are alike for a reason already known, so only the first of each is examined.
     originals = np.arange(len(sample))
@@ -51,7 +52,7 @@ def suspicions(
     dependence = Dependence(
         sample,
         errors,
-        memorises=not all(engine.final.is_parametric for engine in engines.values()),
+        memorises=memorises,
         target_columns=(sample.response.name,) if response is None else response.columns,
         named={name for m in models for formula in formulas_of(m) for name in formula.columns},
     )

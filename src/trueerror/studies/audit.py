@@ -21,8 +21,8 @@ from trueerror.results.audit import Audit
 from trueerror.selection.terms.audits import batched_shuffles, regression_measure
 from trueerror.selection.terms.regression_tests import Statistics
 from trueerror.splits import shuffles as shuffling
-from trueerror.studies.road import quickly_checked
-from trueerror.studies.setup import data_cautions, engine_for, source_of
+from trueerror.studies.road import checked_engine
+from trueerror.studies.setup import data_cautions, source_of
 
 _UNDERFLOW = 1e-300
 
@@ -32,8 +32,7 @@ def audit(
 ) -> Audit:
     """What the procedure finds when the target is shuffled, beside what it finds in the data."""
     require_count("shuffles", shuffles, least=1, most=limits.RESAMPLES)
-    source, checks, provenance = quickly_checked(model, [], source_of(data, target, options))
-    engine = engine_for(model, source)
+    engine, checks, provenance = checked_engine(model, [], source_of(data, target, options))
     sample, rerun = engine.sample, _rerun_of(engine)
     real = rerun.statistics((np.arange(len(sample)), "all rows"))
     found = list(_on_noise(engine, rerun, shuffles))

@@ -21,11 +21,10 @@ from trueerror.models.base import Engine, FitLog
 from trueerror.models.baseline import baseline_of
 from trueerror.results.learning_curve import LearningCurve
 from trueerror.splits.plans import Listed, Plan
-from trueerror.studies.road import quickly_checked
+from trueerror.studies.road import checked_engine
 from trueerror.studies.setup import (
     data_cautions,
     distinct,
-    engine_for,
     fit_cautions,
     source_of,
 )
@@ -46,10 +45,9 @@ def learning_curve(
     """Scores the model trained on each of `sizes`: counts of rows, or shares of the most
     possible."""
     wanted = [] if metric is None else [metric]
-    source, checks, provenance = quickly_checked(
+    engine, checks, provenance = checked_engine(
         model, wanted, source_of(data, target, options, wanted)
     )
-    engine = engine_for(model, source)
     sample, log = engine.sample, FitLog()
     chosen = metrics_for(sample, wanted)[0]
     given = None if sizes is None else list(sizes if isinstance(sizes, Iterable) else [sizes])

@@ -15,9 +15,10 @@ from trueerror.data.sample import Sample, Source
 from trueerror.errors import Caution, Error
 from trueerror.methods.defaults import headline_method, run_headline
 from trueerror.methods.method import Method, MethodResult
+from trueerror.methods.validation import Training
 from trueerror.metrics.catalogue import MetricLike, metrics_for
 from trueerror.metrics.metric import Metric
-from trueerror.models.base import Engine
+from trueerror.models.base import Engine, FitLog
 from trueerror.results.estimate import Estimate
 from trueerror.results.result import Provenance
 from trueerror.studies.scope import as_given_rows, scope_of
@@ -104,17 +105,24 @@ def checked(evaluate: Callable[[Source], E], source: Source, obeyed: bool = Fals
     return Checked(given, given, tuple(cautions), tuple(safer))
 
 
-def quickly_checked(
+def checked_engine(
     model: Any, wanted: Sequence[MetricLike], source: Source
-) -> tuple[Source, tuple[Caution, ...], Callable[[Sample, Method | None], Provenance]]:
-    """For a study with splits of its own: the source that it should use, after a run down the road
-    at little cost; the cautions; and what gives its provenance."""
-    try:
-        road = checked(partial(SingleEvaluation, model, wanted), _at(source, "quick"))
-    except Error:  # the study may manage with fewer rows, or else will say what is wrong
-        return source, (), lambda sample, _: provenance_of(sample, scope_of(sample))
-    settings = replace(road.leading.sample.settings, effort=source.settings.effort)
-    return replace(source, settings=settings), road.cautions, road.provenance
+) -> tuple[Engine, tuple[Caution, ...], Callable[[Sample, Method | None], Provenance]]:
+    """For a study with splits of its own: its engine, the cautions, and what gives its provenance.
+    The fit to all rows shows whether there is any cause to take the whole road."""
+    engine = engine_for(model, source)
+    sample, engines, training = engine.sample, {"": engine}, Training()
+    with suppress(Error):  # the study may manage with fewer rows, or else will say what is wrong
+        fitted = training.held_out(engine, training.plans(sample)[0], FitLog())
+        if any(suspicions(sample, engines, fitted)):
+            road = checked(partial(SingleEvaluation, model, wanted), source)
+            return road.leading.engine, road.cautions, road.provenance
+    cautions = tuple(leak_cautions(sample, engines))
+    return (
+        engine,
+        cautions,
+        lambda own, method: provenance_of(own, scope_of(own, engine.model, method)),
+    )
 
 
 def _at(source: Source, effort: str) -> Source:
