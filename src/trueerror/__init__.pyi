@@ -6,9 +6,9 @@ from .errors import FitError as FitError
 from .errors import InputError as InputError
 from .io import read as read
 from .methods.bootstrap import Bootstrap as Bootstrap
+from .methods.forward import Forward as Forward
 from .methods.nested import NestedInterval as NestedInterval
 from .methods.validation import CrossValidation as CrossValidation
-from .methods.validation import Forward as Forward
 from .methods.validation import Holdout as Holdout
 from .methods.validation import LeaveOneOut as LeaveOneOut
 from .methods.validation import Training as Training

@@ -2,10 +2,12 @@
 
 import math
 
-from trueerror.display.page import Chart, Page, Series, Span, SpanChart, Table
+from trueerror.display.page import Chart, Page, PageTable, Series, Span, SpanChart
 from trueerror.errors import Caution
 
-TABLE = Table("Methods", ["Method", "MSE"], [["Training", 1 / 3], ["Holdout", -1250], ["X", None]])
+TABLE = PageTable(
+    "Methods", ["Method", "MSE"], [["Training", 1 / 3], ["Holdout", -1250], ["X", None]]
+)
 SPANS = SpanChart("Side by side", "MSE", [Span("Training", 1), Span("Holdout", 2, 1.5, 3)])
 CURVE = Chart("Curve", "degree", "MSE", [Series("CV", [1, 2, 3], [3, math.nan, 2])], [("Best", 3)])
 PAGE = Page(
@@ -27,7 +29,7 @@ def labelled(text):
         title=text,
         answer=text,
         facts=[(text, text)],
-        tables=[Table(text, [text] * 8, [[text] * 8], text)],
+        tables=[PageTable(text, [text] * 8, [[text] * 8], text)],
         notes=[text],
         cautions=[Caution(text, text, text)],
         charts=[

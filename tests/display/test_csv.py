@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 
 from trueerror.display.csv import render
-from trueerror.display.page import Table
+from trueerror.display.page import PageTable
 
 
 def read_back(header, row):
-    return list(csv.reader(io.StringIO(render(Table("", header, [row])), newline="")))
+    return list(csv.reader(io.StringIO(render(PageTable("", header, [row])), newline="")))
 
 
 def test_values_survive_whole():

@@ -4,7 +4,7 @@ import pytest
 
 from trueerror.display import markdown
 from trueerror.display.numbers import show_together, span
-from trueerror.display.page import Page, Table
+from trueerror.display.page import Page, PageTable
 
 
 @pytest.mark.parametrize(
@@ -22,6 +22,6 @@ def test_rounding_error_reads_as_zero_beside_ordinary_numbers(cells, shown):
 
 
 def test_tables_and_intervals_hide_rounding_error():
-    table = Table("", ("term", "value"), [("Intercept", -3.1e-15), ("x", 2.0)])
+    table = PageTable("", ("term", "value"), [("Intercept", -3.1e-15), ("x", 2.0)])
     assert "| Intercept | 0 |" in markdown.render(Page("", "", tables=[table]))
     assert span(-1e-17, 0.25) == "0 to 0.2500"

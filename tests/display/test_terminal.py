@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from tests.display.pages import PAGE, labelled
-from trueerror.display.page import Page, Table
+from trueerror.display.page import Page, PageTable
 from trueerror.display.terminal import inert, render
 
 
@@ -32,7 +32,7 @@ def test_layout():
 
 @pytest.mark.parametrize("header", [(), ("", "")])
 def test_a_bare_table_aligns_wide_letters_and_numpy_values(header):
-    table = Table("", header, [["日本", np.int64(12)], ["abc", np.nan]])
+    table = PageTable("", header, [["日本", np.int64(12)], ["abc", np.nan]])
     assert render(Page("", "", tables=[table])) == "  日本  12\n  abc    –"
 
 

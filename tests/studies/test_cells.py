@@ -192,9 +192,8 @@ def figures(result):
 def test_counts_give_the_results_of_the_rows_written_out(study, roles):
     data = DATA.assign(n=np.arange(96) % 4, x=DATA.x.mask(DATA.index == 5))
     written = data.loc[data.index.repeat(data.n)]
-    singly = {"group": False, "time": False, **roles}
     np.testing.assert_allclose(
-        figures(study(data, counts="n", **singly)), figures(study(written, **singly))
+        figures(study(data, counts="n", **roles)), figures(study(written, **roles))
     )
 
 

@@ -18,8 +18,12 @@ _CHANCE = 0.01  # of the equal pairs, the most that chance may be expected to gi
 
 def with_copies_together(sample: Sample) -> Sample:
     """The sample, with each row's copies as a group. A copy in training gives the answer away."""
-    meant = sample.settings.ungrouped or sample.settings.counts is not None
-    if meant or sample.groups is not None or sample.times is not None or _all_differ(sample.y):
+    if (
+        sample.settings.ungrouped
+        or sample.groups is not None
+        or sample.times is not None
+        or _all_differ(sample.y)
+    ):
         return sample
     numbers = (c for _, c in predictor_columns(sample) if not isinstance(c, Factor))
     telling = next((c for c in numbers if _all_differ(c[:_ROWS_GLANCED_AT])), None)
@@ -48,7 +52,10 @@ def with_copies_together(sample: Sample) -> Sample:
         "A row and its copies were kept on one side of every split."
     )
     caution = Caution(
-        "copied_rows", message, "Remove the copies.", rows=some_rows(sample.ids[rows])
+        "copied_rows",
+        message,
+        "Remove the copies, or pass group=False if they are separate cases.",
+        rows=some_rows(sample.ids[rows]),
     )
     return replace(sample, groups=groups, cautions=(*sample.cautions, caution))
 

@@ -5,13 +5,13 @@ import io
 import math
 import re
 
-from trueerror.display.page import Cell, Table
+from trueerror.display.page import Cell, PageTable
 
 _FORMULA = re.compile(r"[\t\r]|\s*[-+=@]")
 _SIGNED_NUMBER = re.compile(r"[-+](\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 
 
-def render(table: Table) -> str:
+def render(table: PageTable) -> str:
     text = io.StringIO()
     csv.writer(text).writerows(map(field, row) for row in (table.header, *table.rows))
     return text.getvalue()

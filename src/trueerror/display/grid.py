@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from trueerror.display.numbers import show_together
-from trueerror.display.page import Table
+from trueerror.display.page import PageTable
 from trueerror.display.text import one_line
 
 
@@ -16,7 +16,7 @@ class Grid:
     numeric: list[bool]
 
 
-def grid(table: Table) -> Grid:
+def grid(table: PageTable) -> Grid:
     header = table.header or [""] * max(map(len, table.rows), default=0)
     columns = list(zip(header, *table.rows, strict=True))
     shown = [map(one_line, show_together(column[1:])) for column in columns]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from trueerror.display.grid import grid
-from trueerror.display.page import Page, Table
+from trueerror.display.page import Page, PageTable
 from trueerror.display.text import one_line
 from trueerror.errors import Caution
 
@@ -44,7 +44,7 @@ def _caution(caution: Caution) -> str:
     return f"- **{_inline(caution.code)}:** {_inline(caution.message)}{remedy}"
 
 
-def _table(table: Table) -> str:
+def _table(table: PageTable) -> str:
     cells = grid(table)
     rule = ["---:" if numeric else ":---" for numeric in cells.numeric]
     rows = (f"| {' | '.join(map(_inline, row))} |" for row in (cells.header, rule, *cells.rows))

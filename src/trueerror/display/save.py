@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from trueerror.display import csv, json, markdown
-from trueerror.display.page import Page, Table
+from trueerror.display.page import Page, PageTable
 from trueerror.errors import InputError, listing
 
 AnyPath = str | os.PathLike[str]
@@ -24,7 +24,7 @@ _LARGEST_RESULT = 2**30
 def save(
     path: AnyPath,
     page: Page,
-    table: Table,
+    table: PageTable,
     record: Mapping[str, object],
     sources: Iterable[AnyPath] = (),
     overwrite: bool = False,
@@ -97,7 +97,7 @@ def write_atomically(path: AnyPath, data: bytes) -> None:
             draft.unlink(missing_ok=True)
 
 
-def _contents(suffix: str, page: Page, table: Table, record: Mapping[str, object]) -> bytes:
+def _contents(suffix: str, page: Page, table: PageTable, record: Mapping[str, object]) -> bytes:
     match suffix:
         case ".md":
             return markdown.render(page).encode()

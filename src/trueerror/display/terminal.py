@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Sequence
 
 from trueerror.display.grid import grid
-from trueerror.display.page import Page, Table
+from trueerror.display.page import Page, PageTable
 from trueerror.display.text import inert, one_line
 from trueerror.errors import Caution
 
@@ -36,7 +36,7 @@ def _facts(facts: Sequence[tuple[str, str]]) -> list[str]:
     return lines
 
 
-def _table(table: Table) -> list[str]:
+def _table(table: PageTable) -> list[str]:
     cells = grid(table)
     rows = [cells.header, *cells.rows] if any(cells.header) else cells.rows
     widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]

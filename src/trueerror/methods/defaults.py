@@ -6,15 +6,14 @@ from functools import partial
 from math import ceil, inf
 
 from trueerror.methods.bootstrap import LABELS, Bootstrap
+from trueerror.methods.forward import Forward, ThinnedForward
 from trueerror.methods.method import Method, MethodResult
 from trueerror.methods.validation import (
     USUAL_FOLDS,
     ApproximateLeaveOneOut,
     CrossValidation,
-    Forward,
     Holdout,
     LeaveOneOut,
-    ThinnedForward,
     Training,
     most_folds,
     needs_pairs,

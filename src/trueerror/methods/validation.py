@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cache
 from numbers import Integral, Real
 from typing import Any
@@ -29,7 +29,6 @@ from trueerror.splits.given import given_folds
 from trueerror.splits.plans import EachRow, Everything, FoldPairs, Plan, SomeRows
 
 USUAL_FOLDS = 10
-LEAST_WINDOWS = 5
 _NEAR = 0.025  # of the rows; whole groups and times may miss a holdout's share by more
 _GROUPS_A_FOLD = 10  # from which the pairs of rows within a fold stand for all pairs
 
@@ -283,55 +282,3 @@ class ApproximateLeaveOneOut(LeaveOneOut):
             scores[far] = engine.held_out(SomeRows(plan.length, far), log).scores
         log.fits = plan.size
         return engine.sample.predictions(scores)
-
-
-@dataclass(frozen=True)
-class Forward(Validation):
-    """Trains on the first `start` times (or that share of them; half if None), skips `gap`, and
-    tests the next `horizon`. Then it moves on by `horizon`."""
-
-    start: float | None = None
-    horizon: int = 1
-    gap: int = 0
-    origins: int | None = field(default=None, init=False, repr=False)
-
-    def __post_init__(self) -> None:
-        require_count("horizon", self.horizon, least=1)
-        require_count("gap", self.gap, least=0)
-        if isinstance(self.start, Integral):
-            require_count("start", self.start, least=1)
-        elif self.start is not None:
-            require_share("start", self.start)
-
-    def label(self, sample: Sample) -> str:
-        details = [f"from {self.start:g}"] if self.start is not None else []
-        if self.horizon > 1:
-            details.append(f"{self.horizon} at a time")
-        if self.gap:
-            details.append(f"gap {self.gap}")
-        return ", ".join(["forward validation", *details])
-
-    def plans(self, sample: Sample) -> list[Plan]:
-        if sample.times is None:
-            raise InputError("Forward needs the order of the rows: pass time=.")
-        times, start = int(sample.times.max()) + 1, self.start or 0.5
-        first = int(start) if start >= 1 else max(int(start * times), 1)
-        return [draws.forward(sample, first, self.horizon, self.gap, self.origins)]
-
-    def variance(
-        self, engine: Engine, metric: Metric, repeats: Sequence[HeldOut], found: Pointwise
-    ) -> SamplingVariance | None:
-        # An early start, a gap or a long horizon measures models unlike the final one.
-        near = self.horizon == 1 or found.plan.size >= LEAST_WINDOWS
-        usual = self.start is None and not self.gap and near
-        return own_variance(engine.sample, found) if usual else None
-
-
-@dataclass(frozen=True)
-class ThinnedForward(Forward):
-    """From only so many origins, spread over the same times."""
-
-    origins: int | None = None
-
-    def label(self, sample: Sample) -> str:
-        return f"{super().label(sample)}, from {self.origins:,} origins"

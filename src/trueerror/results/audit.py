@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from trueerror.display.numbers import counted, span
-from trueerror.display.page import Chart, Page, Series, Table
+from trueerror.display.page import Chart, Page, PageTable, Series
 from trueerror.results.result import Result, led
 
 _SIGNIFICANT = 0.05
@@ -43,14 +43,14 @@ class Audit(Result):
             return None
         return float(np.mean(self.shuffled["f_pvalue"] < _SIGNIFICANT))
 
-    def records(self) -> Table:
+    def records(self) -> PageTable:
         rows: list[tuple[Any, ...]] = []
         for name, values in self.shuffled.items():
             # Values that occurred, so that counts stay whole.
             quantiles = np.quantile(values, [0.5, 0.025, 0.975], method="nearest").tolist()
             rows.append((name, self.real[name], float(values.mean()), *quantiles))
         header = ("statistic", "real", "noise_mean", "noise_median", "noise_low", "noise_high")
-        return Table("", header, rows)
+        return PageTable("", header, rows)
 
     def to_dict(self) -> dict[str, Any]:
         named = ("model", "p_value", "shuffles", "judged_by", "scheme", "significant_share")
@@ -91,12 +91,12 @@ class Audit(Result):
             ),
         )
 
-    def _table(self) -> Table:
+    def _table(self) -> PageTable:
         rows = [
             (LABELS.get(str(name), name), real, median, span(low, high))
             for name, real, _, median, low, high in self.records().rows
         ]
-        return Table("", ("", "Real", "Noise, median", "Noise, middle 95%"), rows)
+        return PageTable("", ("", "Real", "Noise, median", "Noise, middle 95%"), rows)
 
     def _chart(self) -> Chart:
         name = next(iter(self.real))

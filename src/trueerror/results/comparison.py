@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from trueerror.display.numbers import counted, span
-from trueerror.display.page import Cell, Page, Span, SpanChart, Table
+from trueerror.display.page import Cell, Page, PageTable, Span, SpanChart
 from trueerror.errors import listing
 from trueerror.results.criteria import cell
 from trueerror.results.estimate import Estimate
@@ -57,10 +57,10 @@ class Comparison(Result):
             f"{listing(others)} may be as good."
         )
 
-    def records(self) -> Table:
+    def records(self) -> PageTable:
         header = [field.name for field in fields(Candidate)]
         rows = [[plain(c.model), *(getattr(c, n) for n in header[1:])] for c in self.candidates]
-        return Table("Models", header, rows)
+        return PageTable("Models", header, rows)
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -113,7 +113,7 @@ class Comparison(Result):
         expected = self.scope.expected(self.metric_label, self.headline.worded)
         return f"Having picked it, {expected} on {self.scope.rows}."
 
-    def _table(self) -> Table:
+    def _table(self) -> PageTable:
         weighed = any(c.aicc is not None for c in self.candidates)
         rows: list[list[Cell]] = []
         for c in self.candidates:
@@ -141,4 +141,4 @@ class Comparison(Result):
             self.headline.interval_name,
         ]
         note = f"* Scored best. = Not shown to be worse. By {self.method}."
-        return Table("", header + ["AICc", "weight"] * weighed, rows, note)
+        return PageTable("", header + ["AICc", "weight"] * weighed, rows, note)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from trueerror.display.numbers import counted, show
-from trueerror.display.page import Page, Table
+from trueerror.display.page import Page, PageTable
 from trueerror.errors import Caution
 from trueerror.results.result import Printable, caution_records
 
@@ -43,7 +43,7 @@ class Criteria(Printable):
 
     def page(self) -> Page:
         size = "" if self.parameters is None else f", {self.parameters:.4g} parameters"
-        table = Table(
+        table = PageTable(
             "", (), [(label, cell(label, value)) for label, value in self.labelled().items()]
         )
         return Page(

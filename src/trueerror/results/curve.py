@@ -5,7 +5,7 @@ from numbers import Real
 from typing import Any
 
 from trueerror.display.numbers import counted, span
-from trueerror.display.page import Cell, Chart, Page, Series, Table
+from trueerror.display.page import Cell, Chart, Page, PageTable, Series
 from trueerror.results.criteria import cell
 from trueerror.results.estimate import Estimate
 from trueerror.results.result import Result
@@ -41,10 +41,12 @@ class Curve(Result):
     metric_label: str
     lower_is_better: bool = True
 
-    def records(self) -> Table:
+    def records(self) -> PageTable:
         names = [field.name for field in fields(CurvePoint)[1:]]
         header = ["setting" if self.parameter in names else self.parameter, *names]
-        return Table("Curve", header, [(plain(p.setting), *astuple(p)[1:]) for p in self.points])
+        return PageTable(
+            "Curve", header, [(plain(p.setting), *astuple(p)[1:]) for p in self.points]
+        )
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -87,7 +89,7 @@ class Curve(Result):
             ),
         )
 
-    def _table(self) -> Table:
+    def _table(self) -> PageTable:
         criteria = ["AIC", "BIC"] * any(point.aic is not None for point in self.points)
         rows: list[list[Cell]] = []
         for p in self.points:
@@ -101,7 +103,7 @@ class Curve(Result):
                 [_named(p.setting) + mark, p.value, interval, p.training, p.optimism, *more]
             )
         header = [self.parameter, self.headline.heading, self.headline.interval_name]
-        return Table(
+        return PageTable(
             "",
             [*header, "training", "optimism", *criteria],
             rows,

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from trueerror.display.numbers import counted, show
-from trueerror.display.page import Chart, Page, Series, Table
+from trueerror.display.page import Chart, Page, PageTable, Series
 from trueerror.results.result import Result
 
 
@@ -21,8 +21,8 @@ class LearningCurve(Result):
     metric_heading: str
     method: str
 
-    def records(self) -> Table:
-        return Table(
+    def records(self) -> PageTable:
+        return PageTable(
             "",
             ("rows", "value", "training"),
             list(zip(self.sizes, self.values, self.training, strict=True)),
@@ -46,7 +46,9 @@ class LearningCurve(Result):
                 f"{counted(self.sizes[0], 'row')}{later if len(self.sizes) > 1 else ''}."
             ),
             tables=[
-                Table("", ("Training rows", self.metric_heading, "training"), self.records().rows)
+                PageTable(
+                    "", ("Training rows", self.metric_heading, "training"), self.records().rows
+                )
             ],
             cautions=self.cautions,
             charts=[

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from trueerror.display.page import Page, Table
+from trueerror.display.page import Page, PageTable
 from trueerror.results.result import Result
 
 
@@ -15,7 +15,7 @@ class Lesson(Result):
     def page(self) -> Page:
         return self.shown
 
-    def records(self) -> Table:
+    def records(self) -> PageTable:
         return self.shown.tables[0]
 
     def to_dict(self) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from dataclasses import asdict, astuple, dataclass, fields, replace
 from typing import Any
 
 from trueerror.display.numbers import counted
-from trueerror.display.page import Cell, Page, Span, SpanChart, Table
+from trueerror.display.page import Cell, Page, PageTable, Span, SpanChart
 from trueerror.errors import InputError
 from trueerror.results.estimate import Estimate
 from trueerror.results.result import Result
@@ -48,8 +48,8 @@ class Ledger(Result):
     looks: tuple[Look, ...]
     refits: tuple[str, ...]
 
-    def records(self) -> Table:
-        return Table("Looks", [each.name for each in fields(Look)], [*map(astuple, self.looks)])
+    def records(self) -> PageTable:
+        return PageTable("Looks", [each.name for each in fields(Look)], [*map(astuple, self.looks)])
 
     def to_dict(self) -> dict[str, Any]:
         plain = ("created", "split", "target", "budget", "left", "ladder")
@@ -83,7 +83,7 @@ class Ledger(Result):
             f"Seal {self.name}",
             f"{counted(len(self.looks), 'look')} taken of {self.budget:,}, and {self.left:,} left.",
             facts=facts,
-            tables=[Table("Looks", ("", "UTC", "Login", "Model", "Result"), rows)] * bool(rows),
+            tables=[PageTable("Looks", ("", "UTC", "Login", "Model", "Result"), rows)] * bool(rows),
             notes=["Only clear improvements are revealed (Ladder)."] * self.ladder,
             cautions=self.cautions,
             charts=[SpanChart("Looks", first[0].metric, spans)] if first else [],
@@ -120,6 +120,6 @@ class SealedScores(Scores):
         if self.contaminated:
             page = replace(page, answer=f"Contaminated: {page.answer}")
         if self._coefficients:
-            table = Table("Coefficients on all rows", (), list(self._coefficients.items()))
+            table = PageTable("Coefficients on all rows", (), list(self._coefficients.items()))
             page = replace(page, tables=[*page.tables, table])
         return page

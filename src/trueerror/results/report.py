@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from trueerror.display.numbers import counted, show
-from trueerror.display.page import Cell, Chart, Page, Span, SpanChart, Table
+from trueerror.display.page import Cell, Chart, Page, PageTable, Span, SpanChart
 from trueerror.results.criteria import Criteria, cell
 from trueerror.results.estimate import Estimate
 from trueerror.results.result import Result
@@ -48,10 +48,10 @@ class Report(Result):
     notes: tuple[str, ...] = ()
     diagnostics: Sequence[Chart] = field(default=())
 
-    def records(self) -> Table:
+    def records(self) -> PageTable:
         header = ("method", "metric", "value", "low", "high")
         rows = [[getattr(e, name) for name in header] for e in (*self.estimates, *self.safer)]
-        return Table("Estimates", header, rows)
+        return PageTable("Estimates", header, rows)
 
     def to_dict(self) -> dict[str, Any]:
         plain = ("model", "optimism", "baseline", "last_value", "reason")
@@ -126,7 +126,7 @@ class Report(Result):
     def _of_metric(self, metric: str) -> list[Estimate]:
         return [estimate for estimate in self.estimates if estimate.metric == metric]
 
-    def _side_by_side(self) -> Table:
+    def _side_by_side(self) -> PageTable:
         found = {(e.method, e.metric): e for e in self.estimates}
         metrics = list(dict.fromkeys(metric for _, metric in found))
         if self._corrected() is not None:
@@ -149,9 +149,9 @@ class Report(Result):
         )
         note = " ".join(["* The number to report.", *(f"! {doubt}" for doubt in doubts)])
         header = ("Method", headings[0], self.headline.interval_name, *headings[1:])
-        return Table("Methods side by side", header, rows, note)
+        return PageTable("Methods side by side", header, rows, note)
 
-    def _corrected(self) -> Table | None:
+    def _corrected(self) -> PageTable | None:
         """The table that clinical journals ask for."""
         found, wanted = {(e.method, e.metric): e for e in self.estimates}, self.corrected_metrics
         methods = {"apparent": self.training.method, "corrected": "optimism bootstrap"}
@@ -166,11 +166,11 @@ class Report(Result):
         ]
         rows[-1][0] = "corrected !" if unsound else "corrected"
         note = "! Its bootstrap is unsound here." if unsound else ""
-        return Table(
+        return PageTable(
             "Corrected for optimism", ("", *(self._headings[m] for m in wanted)), rows, note
         )
 
-    def _criteria(self) -> Table | None:
+    def _criteria(self) -> PageTable | None:
         values = list(self.criteria.labelled().items())
         if self.criteria.parameters is None:
             return None
@@ -183,13 +183,13 @@ class Report(Result):
         ]
         if not values:
             return None
-        return Table(
+        return PageTable(
             "Criteria",
             [label for label, _ in values],
             [[cell(label, value) for label, value in values]],
         )
 
-    def _choices(self) -> Table | None:
+    def _choices(self) -> PageTable | None:
         if self.selection is None:
             return None
         final, shares = self.selection.final, self.selection.shares
@@ -209,7 +209,7 @@ class Report(Result):
         note += "" if final else " The final model keeps nothing but the intercept."
         if self.selection.counted_in != "resamples":
             note += " These sets share most of their rows, so new data would agree less often."
-        return Table(
+        return PageTable(
             "What was chosen",
             ("", "In the final model", f"% of {self.selection.counted_in}"),
             rows,

@@ -7,7 +7,7 @@ from pathlib import PurePath
 from typing import Any
 
 from trueerror.display import terminal
-from trueerror.display.page import Page, Table
+from trueerror.display.page import Page, PageTable
 from trueerror.display.save import AnyPath, save
 from trueerror.errors import Caution
 from trueerror.results.scope import Scope
@@ -81,7 +81,7 @@ class Result(Printable):
         return led(self.cautions, *sentences, self.scope.alternative)
 
     @abstractmethod
-    def records(self) -> Table:
+    def records(self) -> PageTable:
         """The main table at full precision, a record a row."""
 
     def table(self) -> Any:

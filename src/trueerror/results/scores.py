@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from trueerror.display.numbers import counted, show, span
-from trueerror.display.page import Cell, Page, Span, SpanChart, Table
+from trueerror.display.page import Cell, Page, PageTable, Span, SpanChart
 from trueerror.results.estimate import Estimate
 from trueerror.results.report import Report
 
@@ -64,7 +64,7 @@ class Scores(Report):
             methods=self._paragraph(),
         )
 
-    def _scores(self) -> Table:
+    def _scores(self) -> PageTable:
         several = bool(self.differences)
         rows: list[list[Cell]] = [
             [
@@ -84,9 +84,9 @@ class Scores(Report):
             self.headline.interval_name,
             "Baseline",
         )
-        return Table("Scores", header, rows)
+        return PageTable("Scores", header, rows)
 
-    def _differences(self) -> Table:
+    def _differences(self) -> PageTable:
         rows: list[list[Cell]] = [
             [
                 self._headings[d.metric],
@@ -98,7 +98,7 @@ class Scores(Report):
             for d in self.differences
         ]
         header = ("Metric", "Predictions", "Difference", self.headline.interval_name, "p")
-        return Table("Paired differences", header, rows)
+        return PageTable("Paired differences", header, rows)
 
     def _chart(self) -> SpanChart:
         spans = [

@@ -4,7 +4,7 @@ from dataclasses import astuple, dataclass, fields
 from typing import Any
 
 from trueerror.display.numbers import counted, show
-from trueerror.display.page import Page, Span, SpanChart, Table
+from trueerror.display.page import Page, PageTable, Span, SpanChart
 from trueerror.results.result import Result
 
 
@@ -31,8 +31,8 @@ class Simulation(Result):
     metric: str
     metric_label: str
 
-    def records(self) -> Table:
-        return Table(
+    def records(self) -> PageTable:
+        return PageTable(
             "", [field.name for field in fields(Record)], [astuple(each) for each in self.methods]
         )
 
@@ -40,7 +40,7 @@ class Simulation(Result):
         named = {name: getattr(self, name) for name in ("model", "truth", "datasets", "metric")}
         return {**named, "methods": self.record_dicts(), **self.shared_fields()}
 
-    def summary(self, title: str = "") -> Table:
+    def summary(self, title: str = "") -> PageTable:
         rows = [
             (
                 m.method,
@@ -53,7 +53,7 @@ class Simulation(Result):
             )
             for m in self.methods
         ]
-        return Table(
+        return PageTable(
             title, ("Method", "mean", "bias", "spread", "typical miss", "coverage", "width"), rows
         )
 

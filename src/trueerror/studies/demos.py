@@ -8,7 +8,7 @@ import pandas as pd
 
 from trueerror.data.settings import Settings
 from trueerror.display.numbers import show
-from trueerror.display.page import Cell, Chart, Page, Series, Table
+from trueerror.display.page import Cell, Chart, Page, PageTable, Series
 from trueerror.methods.nested import NestedInterval
 from trueerror.methods.validation import CrossValidation, Holdout
 from trueerror.results.curve import Curve
@@ -64,7 +64,7 @@ def overfitting(seed: int) -> Lesson:
         [p.setting, p.training, t, t - p.training, p.value]
         for p, t in zip(found.points, truths, strict=True)
     ]
-    table = Table(
+    table = PageTable(
         "Mean squared error", ("degree", "training", "true", "optimism", "estimated"), rows
     )
     grid = pd.DataFrame({"wealth": np.linspace(people.wealth.min(), people.wealth.max(), 200)})
@@ -140,7 +140,7 @@ def noise(seed: int) -> Lesson:
         "at 5%. Here is that model's mean squared error, as claimed and as it is.",
         facts=facts,
         tables=[
-            Table(
+            PageTable(
                 "What the regressions say",
                 ("", "predictors", "R²", "adjusted R²", "F test p"),
                 rows,

@@ -14,7 +14,8 @@ from trueerror.data.settings import Options, require_count
 from trueerror.errors import Caution, Error, InputError
 from trueerror.inference.held_out import HeldOut
 from trueerror.inference.scoring import score_held_out
-from trueerror.methods.validation import CrossValidation, Forward
+from trueerror.methods.forward import Forward
+from trueerror.methods.validation import CrossValidation
 from trueerror.metrics.catalogue import MetricLike, metrics_for
 from trueerror.metrics.metric import Metric
 from trueerror.models.base import Engine, FitLog

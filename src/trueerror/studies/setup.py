@@ -78,7 +78,8 @@ def fit_cautions(log: FitLog, label: str) -> list[Caution]:
     cautions = []
     for code, (message, remedy) in _EVENTS.items():
         if count := log.events[code]:
-            where = f"{count:,} of the {counted(log.fits, 'fit')} of {label}"
+            some = f"{count:,} of the {log.fits:,} fits" if log.fits > 1 else "the fit"
+            where = f"{some} of {label}"
             cause = f" {log.failure}" * (code == "unfitted")
             cautions.append(Caution(code, message.format(where) + cause, remedy))
     if log.unseen:
