@@ -10,7 +10,7 @@ Cell = str | int | float | None
 
 
 @dataclass(frozen=True)
-class Table:
+class PageTable:
     title: str
     header: Sequence[str]
     rows: Sequence[Sequence[Cell]]
@@ -67,7 +67,7 @@ class Page:
     title: str
     answer: str
     facts: Sequence[tuple[str, str]] = ()
-    tables: Sequence[Table] = ()
+    tables: Sequence[PageTable] = ()
     notes: Sequence[str] = ()
     cautions: Sequence[Caution] = ()
     charts: Sequence[Chart | SpanChart] = ()

@@ -48,9 +48,7 @@ def _classifier(name: str) -> Any:
         case "ridge":
             return TunedClassifier(logistic(max_iter=10_000), "C", np.logspace(-4, 2, 7))
         case "lasso":
-            # From scikit-learn 1.8, l1_ratio alone sets the penalty.
-            named = {"penalty": "elasticnet"} if getattr(logistic(), "penalty", 0) == "l2" else {}
-            lasso = logistic(solver="saga", l1_ratio=1, tol=1e-3, max_iter=10_000, **named)
+            lasso = logistic(solver="saga", l1_ratio=1, tol=1e-3, max_iter=10_000)
             return TunedClassifier(lasso, "C", np.logspace(-2.5, 0.5, 7))
         case "forest":
             return ensemble.RandomForestClassifier(min_samples_leaf=3)
