@@ -191,10 +191,18 @@ def figures(result):
 )
 def test_counts_give_the_results_of_the_rows_written_out(study, roles):
     data = DATA.assign(n=np.arange(96) % 4, x=DATA.x.mask(DATA.index == 5))
+    roles = {"group": False, "time": False, **roles}
     written = data.loc[data.index.repeat(data.n)]
     np.testing.assert_allclose(
         figures(study(data, counts="n", **roles)), figures(study(written, **roles))
     )
+
+
+def test_counted_copies_stay_together_where_chance_cannot_explain_them():
+    data, tree = DATA[["x", "z", "event", "trials"]], DecisionTreeClassifier()
+    written = data.loc[data.index.repeat(data.trials)].drop(columns="trials")
+    found = te.estimate(tree, data, "event", counts="trials", effort="quick").value
+    assert found == te.estimate(tree, written, "event", effort="quick").value > 0.25
 
 
 def test_counts_are_no_predictor_and_must_be_whole():
