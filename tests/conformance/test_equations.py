@@ -15,7 +15,8 @@ from tests.tables import table, wide_table
 from trueerror.data.matrix import Matrix, SparseMatrix
 from trueerror.execution.threads import each_of
 from trueerror.linalg.basis import Basis
-from trueerror.linalg.equations import ByRows, Equations
+from trueerror.linalg.equations import ByRows, Equations, whitener_of
+from trueerror.linalg.grams import are_sound, inverses_of
 from trueerror.linalg.levels import ByLevels, LevelBasis
 from trueerror.linalg.ridge_path import RidgePath
 
@@ -39,6 +40,16 @@ def test_steps_and_leverages(seed, form):
     assert equations.quadratic_forms() == pytest.approx(hat.diagonal())
     assert equations.degrees_of_freedom() == pytest.approx(weights @ hat.diagonal())
     assert whitened @ whitened.T == pytest.approx(hat, abs=1e-5)
+
+
+def test_singular_matrices_raise_nothing():
+    regular, singular = np.array([[2.0, 1], [1, 2]]), np.ones((2, 2))
+    inverses = inverses_of(np.array([regular, singular]))
+    assert inverses[0] @ regular == pytest.approx(np.eye(2))
+    assert np.isnan(inverses[1]).all()
+    assert not are_sound(regular[None], singular).any()
+    whitened = np.ones(2) @ whitener_of(singular)  # the one row that makes this Gram matrix
+    assert whitened @ whitened == pytest.approx(1)
 
 
 def test_a_wide_logistic_ridge_equals_scikit_learn():

@@ -149,22 +149,19 @@ def test_a_target_that_only_dropped_rows_vary_names_the_cause():
         te.assess(te.linear("event ~ x", "binomial", missing="drop"), data)
 
 
-def awkward(seed):
-    """Few rows, with nested factors, a sum of other columns, and large numbers."""
-    random, data = np.random.default_rng(seed), table(36, seed)
-    maker, first, second = random.integers([[5], [9_000], [9_000]], size=(3, 36))
-    model = (maker * 2 + random.integers(2, size=36)).astype(str)
-    return data[["event", "x", "g"]].assign(
-        maker=np.array(list("abcde"))[maker], model=model, a=first, b=second, gap=first - second
+@pytest.mark.parametrize("seed", range(4))
+def test_separation_beside_a_column_that_only_rounding_sets_apart(seed):
+    random = np.random.default_rng(seed)
+    (a, b), (safe, y) = random.gamma(2, 8, (2, 60)), random.random((2, 60)) < [[0.2], [0.3]]
+    data = pd.DataFrame({"a": a, "b": b, "mean": (a + b) / 2, "safe": safe, "y": y & ~safe})
+    data, model = data.astype("float32"), te.linear("y ~ (a + b + mean) * safe", "binomial")
+    fitted, rest = (
+        te.fit(model, data),
+        te.fit(te.linear("y ~ a + b + mean", "binomial"), data[~safe]),
     )
-
-
-@pytest.mark.parametrize("seed", range(12))
-def test_singular_and_separated_designs_get_an_answer(seed):
-    data = awkward(seed)
-    assert np.isfinite(te.estimate(te.linear("event ~ .", "binomial"), data).high)
-    fitted = te.fit(te.stepwise("x ~ a + b + gap + maker + model"), data)
-    assert "gap" not in fitted.terms
+    assert fitted.events == ("separation",)
+    assert fitted.predict(data) == pytest.approx(rest.predict(data) * ~safe, abs=1e-6)
+    assert np.isfinite(te.estimate(model, data).high)
 
 
 @pytest.mark.parametrize(

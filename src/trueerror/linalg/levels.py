@@ -137,7 +137,7 @@ class ByLevels(Equations):
         """How many times the rest's sums of squares exceed what the levels leave of them."""
         basis, parts = self.basis, self.parts
         squares = parts.squares + self.penalty[basis.others]
-        shifts = np.append([0] * basis.intercept, basis.shift)[basis.others]
+        shifts = np.pad(basis.shift, (int(basis.intercept), 0))[basis.others]
         if (squares <= (LEAST_SPREAD * shifts) ** 2 * self.weights.sum()).any():
             return np.inf
         if basis.intercept:

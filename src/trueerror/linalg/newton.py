@@ -20,7 +20,7 @@ _STEPS = 100
 _NEARBY_STEPS = 30
 _SETTLED = 1e-10  # in deviance; Newton's next step would gain about its square
 _CONVERGED = 1e-13  # the same, for steps that converge more slowly
-_CRAWLING = 1e-4  # the same, for a separation that rounding keeps from settling
+_FLAT = 1e-14
 _CELLS = 60_000  # few enough that a link's temporary arrays stay in the cache
 _THINNING = 16  # with many rows, a fit to one in so many gives the start
 _ROWS_A_COLUMN = 100  # of those
@@ -103,6 +103,7 @@ class Likelihood:
             eta = self.predictor(coefficients[None])[0]
             eta[absent] = 1  # which every link allows
             current = cost(eta, coefficients)
+            least_gain, nearest = np.inf, coefficients
             for _ in range(steps):
                 scores, curvatures = self._derivatives(eta)
                 step = equations.at(curvatures).step(scores, coefficients)
@@ -116,13 +117,17 @@ class Likelihood:
                     if not separated or cost(eta + move, coefficients + step) <= enough:
                         coefficients = coefficients + step
                     return Solution(coefficients, separated)
+                if gain < least_gain:
+                    least_gain, nearest = gain, coefficients
                 while not (lower := cost(moved := eta + move, coefficients + step)) <= enough:
                     step, move = step / 2, move / 2
                     if not np.isfinite(current + gain):
                         raise FitError("No coefficients give valid means. Try link='log'.")
                 coefficients, eta, current = coefficients + step, moved, lower
-        if self.loss.is_convex and gain < _CRAWLING * self._unit:
-            return Solution(coefficients, separated=True)
+        # Rows that have run off to where they have no curvature leave the steps to rounding.
+        flat = curvatures[self.weights > 0].min() < _FLAT * curvatures.max()
+        if flat and self.loss.is_convex and not penalty.any():
+            return Solution(nearest, separated=True)
         raise FitError(f"The fit did not converge in {steps} steps.")
 
     def _derivatives(self, eta: Floats) -> Floats:
