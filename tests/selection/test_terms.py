@@ -195,3 +195,20 @@ def test_terms_that_repeat_earlier_ones_change_nothing_and_cost_no_refits(search
     engine = padded.engine(sample_of(padded, data))
     left = engine.shortcut(Partition(np.arange(120) % 5), np.empty(120), FitLog())
     assert not len(left) or (family, str(padded.search)[:8]) == ("poisson", "stepwise")
+
+
+@pytest.mark.filterwarnings("ignore:.*(rank|singular)")
+@pytest.mark.parametrize("seed", range(4))
+def test_nested_factors_count_their_rank(seed):
+    data, terms = table(seed=seed).assign(cell=lambda d: d.g + d.h), ["x", "far", "g", "cell"]
+    found = te.fit(te.stepwise("y ~ " + " + ".join(terms)), data, weights="w").terms
+
+    def aic(kept):
+        return round(smf.wls("y ~ " + " + ".join(["1", *kept]), data, weights=data.w).fit().aic, 7)
+
+    while True:
+        best = min(([term for term in terms if term != gone] for gone in terms), key=aic)
+        if aic(best) > aic(terms):
+            break
+        terms = best
+    assert found == terms

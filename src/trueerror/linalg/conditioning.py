@@ -8,7 +8,7 @@ from trueerror.linalg.basis import Basis
 WELL_CONDITIONED = 1e5  # a Gram matrix of this condition number leaves eleven digits
 PENALISED_CONDITION = 1e8  # a penalty keeps the rank, so only digits are at stake
 # A column is redundant if rounding its inputs at about 15 digits could account for what it adds.
-_REDUNDANT = 1e-13
+REDUNDANT = 1e-13
 LEAST_SPREAD = 1e-9  # of a column's magnitude; less may be rounding
 
 
@@ -29,14 +29,18 @@ def conditioned(basis: Basis) -> Basis:
         varied = (np.sqrt(gram.diagonal()) > LEAST_SPREAD * sizes).all()
         if varied and condition(gram) < WELL_CONDITIONED:
             return basis
-    triangle = np.empty((0, basis.width))
-    for rows in basis.slices():
-        stacked = np.vstack([triangle, basis.weighted(rows)[:, :-1]])
-        triangle = np.asarray(np.linalg.qr(stacked, mode="r"))
-    back, null, redundant = _orthonormalised(triangle / sizes)
+    back, null, redundant = _orthonormalised(triangle_of(basis)[: basis.width, :-1] / sizes)
     derived = basis.derived(back / sizes[:, None])
     derived.null, derived.redundant = null / sizes[:, None], redundant
     return derived
+
+
+def triangle_of(basis: Basis) -> Floats:
+    """R of the QR decomposition of the weighted columns and, last, y."""
+    triangle = np.empty((0, basis.width + 1))
+    for rows in basis.slices():
+        triangle = np.asarray(np.linalg.qr(np.vstack([triangle, basis.weighted(rows)]), mode="r"))
+    return triangle
 
 
 def rotated(basis: Basis, scales: Floats) -> Basis:
@@ -61,7 +65,7 @@ def _orthonormalised(columns: Floats) -> tuple[Floats, Floats, list[int]]:
             overlap = axes[:rank] @ rest
             rest, recipe = rest - overlap @ axes[:rank], recipe - overlap @ recipes[:rank]
         size = np.linalg.norm(rest)
-        if rank < height and size > _REDUNDANT * np.linalg.norm(recipe):
+        if rank < height and size > REDUNDANT * np.linalg.norm(recipe):
             axes[rank], recipes[rank] = rest / size, recipe / size
             rank += 1
         else:

@@ -1,6 +1,7 @@
 """Submodels of one training set by a plain fit each, for redundant columns or separation."""
 
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from trueerror.data.columns import Columns
 from trueerror.data.formulas.expression import column
 from trueerror.data.formulas.predictors import Predictors
 from trueerror.data.matrix import Matrix
+from trueerror.linalg.conditioning import REDUNDANT, triangle_of
 from trueerror.models.linear.problem import Problem
 from trueerror.selection.terms.submodels import Fits, Layout, Submodels, flipped
 
@@ -18,13 +20,23 @@ class RefittedSubmodels(Submodels):
         sample = problem.sample
         sizes = np.array([[len(sample)], [sample.distinct], [sample.weights.sum()]])
         super().__init__(layout, problem.objective.loss.family, *sizes)
-        self._problem, self._matrix = problem, problem.design.matrix[:]
+        self._problem = problem
         self._exact = 1e-24 * float(sample.weights @ sample.y**2)
 
+    @cached_property
+    def _matrix(self) -> Floats:
+        return self._problem.design.matrix[:]
+
+    @cached_property
+    def _triangle(self) -> Floats:
+        """Least squares on its few rows is the same as on all."""
+        basis = self._problem.centred
+        return triangle_of(basis) / np.append(basis.magnitudes, 1)
+
     def _fits(self, included: Bools) -> Fits:
-        found = np.array(
-            [self._fit(columns[1:]) for columns in self.layout.columns(included)]
-        ).reshape(-1, 2)
+        found = np.array([self._fit(columns) for columns in self.layout.columns(included)]).reshape(
+            -1, 2
+        )
         nothing = np.empty((len(found), 0))
         return Fits(
             np.zeros(len(found), np.intp),
@@ -37,10 +49,14 @@ class RefittedSubmodels(Submodels):
 
     def _fit(self, kept: Bools) -> tuple[float, int]:
         sample, objective = self._problem.sample, self._problem.objective
-        names = [str(position) for position in np.flatnonzero(kept)]
-        columns = Columns(names, Matrix([self._matrix[:, kept]], len(sample)), {})
-        x = Predictors(columns, True, tuple((column(name),) for name in names), ())
-        problem = Problem(objective, replace(sample, x=x))
+        if objective.is_least_squares:
+            x, y = self._triangle[:, :-1][:, kept], self._triangle[:, -1]
+            coefficients, _, rank, _ = np.linalg.lstsq(x, y, rcond=REDUNDANT)
+            return max(float(np.square(y - x @ coefficients).sum()), self._exact), int(rank)
+        names = [str(position) for position in np.flatnonzero(kept[1:])]
+        columns = Columns(names, Matrix([self._matrix[:, kept[1:]]], len(sample)), {})
+        terms = tuple((column(name),) for name in names)
+        problem = Problem(objective, replace(sample, x=Predictors(columns, True, terms, ())))
         return max(problem.deviance, self._exact), problem.basis.width
 
     def start(self, terms: Bools) -> Fits:
