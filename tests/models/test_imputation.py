@@ -82,6 +82,12 @@ def test_compare_and_curve_keep_every_row():
     assert "missing_rows" not in cautions(te.curve(template, data, over={"degree": [1, 2]}))
 
 
+def test_an_indicator_replaces_no_column():
+    data = gappy()[["y", "x", "z"]].rename(columns={"z": "missing(x)"})
+    with pytest.raises(te.InputError, match=r"missing\(x\)"):
+        te.fit(te.linear("y ~ .", missing="impute"), data)
+
+
 def test_an_offset_is_not_imputed():
     data = gappy().assign(exposure=lambda d: d.exposure.mask(d.index < 2))
     model = te.linear("count ~ x", "poisson", offset="log(exposure)", missing="impute")

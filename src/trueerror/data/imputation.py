@@ -8,6 +8,7 @@ import numpy as np
 
 from trueerror.data.arrays import Floats
 from trueerror.data.columns import Column, Columns, Factor, missing
+from trueerror.errors import InputError, listing
 
 MISSING_LEVEL = "(missing)"
 
@@ -46,6 +47,8 @@ class Imputation:
         numbers = dict(zip(columns.names, columns.numbers.columns, strict=True))
         if marked is None:
             marked = [name for name, values in numbers.items() if np.isnan(values).any()]
+        if taken := set(map(indicator_name, marked)).intersection(columns.all_names):
+            raise InputError(f"Imputing adds a column called {listing(taken)}. Rename your own.")
         medians = {name: weighted_median(values, weights) for name, values in numbers.items()}
         return cls(medians, tuple(marked))
 
