@@ -6,7 +6,7 @@ from scipy import stats
 import trueerror as te
 from trueerror.checks.losses import loss_cautions
 from trueerror.methods.defaults import headline_method, run_headline
-from trueerror.metrics.catalogue import metrics_for
+from trueerror.metrics.choice import metrics_for
 from trueerror.studies.setup import engine_for, source_of
 
 NESTED_DATASETS = 200

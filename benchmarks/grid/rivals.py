@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 import trueerror as te
 from benchmarks.race import peer_time
 from trueerror.methods.defaults import headline_method, inner_method, side_methods
-from trueerror.metrics.catalogue import metrics_for
+from trueerror.metrics.choice import metrics_for
 from trueerror.splits import draws
 from trueerror.splits.plans import Everything, FoldPairs
 from trueerror.studies.setup import engine_for, source_of

@@ -12,7 +12,7 @@ from .methods.validation import CrossValidation as CrossValidation
 from .methods.validation import Holdout as Holdout
 from .methods.validation import LeaveOneOut as LeaveOneOut
 from .methods.validation import Training as Training
-from .metrics.catalogue import metric as metric
+from .metrics.choice import metric as metric
 from .models.linear.model import linear as linear
 from .models.presets.model import preset as preset
 from .results.audit import Audit as Audit

@@ -7,7 +7,7 @@ from sklearn.model_selection import ShuffleSplit
 import trueerror as te
 from tests.tables import sample_of, table, wide_table
 from trueerror.methods.validation import ApproximateLeaveOneOut
-from trueerror.metrics.catalogue import metrics_for
+from trueerror.metrics.choice import metrics_for
 from trueerror.models.base import Engine, FitLog
 from trueerror.splits import draws
 from trueerror.splits.plans import FoldPairs

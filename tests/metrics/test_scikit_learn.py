@@ -9,7 +9,8 @@ from sklearn import metrics as sk
 import trueerror as te
 from tests.tables import loo, table
 from trueerror.data.response import Binary, Multiclass, Response
-from trueerror.metrics.catalogue import AUC, METRICS, find_metric
+from trueerror.metrics.catalogue import AUC, METRICS
+from trueerror.metrics.choice import find_metric
 from trueerror.models.families import FAMILIES
 
 DATA = table(200)

@@ -8,7 +8,7 @@ import pytest
 
 import trueerror as te
 from tests.tables import cautions, loo
-from trueerror.metrics.catalogue import metrics_for
+from trueerror.metrics.choice import metrics_for
 from trueerror.studies.setup import engine_for, source_of
 
 CASES = 43

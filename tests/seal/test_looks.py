@@ -156,7 +156,7 @@ def test_the_ladder_follows_its_definition(make):
         leader = losses if improves else leader
         report = te.open_seal(seal.path).score(table)
         assert [e.value for e in report.estimates] == pytest.approx([leader.mean()])
-        assert not report.diagnostics and report.look.withheld != improves
+        assert not report.sections and report.look.withheld != improves
         shown.append(report.headline.value)
     assert [look.value for look in seal.looks] == shown and 2 < len(set(shown)) < 10
     assert seal.score(predictions(seal, 0.5)).headline.value == shown[-1]

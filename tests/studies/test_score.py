@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
-from scipy.special import expit
+from scipy.optimize import brentq
+from scipy.special import expit, logit
 from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
 
@@ -91,6 +92,7 @@ def test_probabilities_match_scikit_learn(events):
             "error_rate": 1 - metrics.accuracy_score(y, p > 0.5),
             "calibration_slope": line.coef_[0, 0],
             "calibration_intercept": line.intercept_[0],
+            "calibration_in_the_large": brentq(lambda a: np.mean(y - expit(a + logit(p))), -9, 9),
         },
         rel=1e-5,
     )
@@ -209,7 +211,7 @@ def test_the_report_prints_plots_and_saves(events, tmp_path):
     y, p = events
     report = te.score(y, {"sharp": p, "dull": (p + 0.5) / 2})
     assert isinstance(report, te.Report) and "sharp − dull" in repr(report)
-    assert len(report.plot().axes) == 2 and len(report.table()) == 12
+    assert len(report.plot().axes) == 2 and len(report.table()) == 14
     report.save(tmp_path / "scores.json")
     saved = json.loads((tmp_path / "scores.json").read_text())
     assert saved["training"] is None and saved["headline"]["value"] == report.headline.value

@@ -6,7 +6,8 @@ from trueerror.data.arrays import Floats
 from trueerror.data.sample import Sample, some_rows
 from trueerror.display.numbers import show
 from trueerror.errors import Caution
-from trueerror.inference.scoring import baseline_value, pointwise_of
+from trueerror.inference.baselines import Baseline
+from trueerror.inference.held_out import MetricResult
 from trueerror.inference.variance import own_variance
 from trueerror.methods.method import MethodResult
 from trueerror.metrics import losses
@@ -91,19 +92,19 @@ def _heavy_tails(squares: Floats, ids: np.ndarray) -> list[Caution]:
     ]
 
 
-def baseline_cautions(sample: Sample, metric: Metric, outcome: MethodResult) -> list[Caution]:
-    own, baseline = outcome.finding(metric), baseline_value(metric, outcome.held_out)
-    if own.pointwise is None or baseline is None:
+def baseline_cautions(
+    sample: Sample, metric: Metric, own: MetricResult, baseline: Baseline | None
+) -> list[Caution]:
+    # Saying that every row is an event has a perfect recall, which is no fault of a model's.
+    if own.pointwise is None or baseline is None or baseline.value == metric.value_of(-np.inf):
         return []
-    gap = own.pointwise
-    if metric.chance is None:
-        gap = gap.minus(pointwise_of(metric, [each.baseline for each in outcome.held_out]))
-    gain = metric.loss_of(baseline) - own.pointwise.loss
+    gap = own.pointwise if baseline.pointwise is None else own.pointwise.minus(baseline.pointwise)
+    gain = metric.loss_of(baseline.value) - own.pointwise.loss
     if gain > own_variance(sample, gap).error / 2 + 1e-9 * abs(own.pointwise.loss):
         return []
     message = (
         "The model does no better, within noise, than one with no predictors: "
-        f"{show(own.value)} against {show(baseline)}."
+        f"{show(own.value)} against {show(baseline.value)}."
     )
     return [
         Caution("no_better_than_baseline", message, "Use fewer or better predictors, or more rows.")

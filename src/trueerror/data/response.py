@@ -108,6 +108,19 @@ def says_event(label: Any) -> bool:
     return str(label).casefold() in _EVENT_WORDS
 
 
+def spelling(label: Any) -> str:
+    """The same for 1, 1.0, "1" and True, since each file and language has its own."""
+    text = str(label)
+    return {"true": "1", "false": "0"}.get(text.casefold(), text.removesuffix(".0"))
+
+
+def names_event(classes: tuple[Any, ...]) -> bool:
+    """Beside 2, the label 1 says nothing: R and SPSS number the event 2."""
+    other, event = classes
+    number = spelling(other).replace(".", "", 1).isdecimal() and spelling(other) != "0"
+    return says_event(event) and not says_event(other) and not number
+
+
 def encode_classes(name: str, values: Any, positive: Any) -> Response:
     """The event is `positive`, or else the label that says yes, or else the last in order."""
     factor = Factor.of(values)

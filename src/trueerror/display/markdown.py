@@ -23,7 +23,7 @@ def render(page: Page) -> str:
         _paragraph(page.answer),
         _facts(page.facts),
         _section("Cautions", "\n".join(map(_caution, page.cautions))),
-        *map(_table, page.tables),
+        *map(_table, (*page.tables, *page.more_tables)),
         _section("Notes", _join(map(_paragraph, page.notes))),
         _section("Methods", _paragraph(page.methods)),
         _section("Provenance", _facts(page.provenance)),

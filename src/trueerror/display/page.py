@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from trueerror.errors import Caution
 
@@ -15,6 +15,14 @@ class PageTable:
     header: Sequence[str]
     rows: Sequence[Sequence[Cell]]
     note: str = ""
+
+    def dicts(self) -> list[dict[str, Cell]]:
+        return [dict(zip(self.header, row, strict=True)) for row in self.rows]
+
+    def frame(self) -> Any:
+        import pandas as pd
+
+        return pd.DataFrame(list(self.rows), columns=list(self.header))
 
 
 @dataclass(frozen=True)
@@ -62,7 +70,7 @@ class SpanChart:
 
 @dataclass(frozen=True)
 class Page:
-    """A whole result. The terminal leaves out the charts, `methods` and `provenance`."""
+    """A whole result. The terminal leaves out the charts and all that follows them."""
 
     title: str
     answer: str
@@ -71,5 +79,6 @@ class Page:
     notes: Sequence[str] = ()
     cautions: Sequence[Caution] = ()
     charts: Sequence[Chart | SpanChart] = ()
+    more_tables: Sequence[PageTable] = ()
     methods: str = ""
     provenance: Sequence[tuple[str, str]] = ()

@@ -1,6 +1,6 @@
 """The table of held-out predictions, from which every figure is made."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -58,7 +58,7 @@ class Pointwise:
     influence, so it waits until it is asked for."""
 
     losses: Floats
-    plan: Plan
+    repeats: Sequence[HeldOut]
     find_influence: Callable[[], Floats]
     is_difference: bool = False
 
@@ -67,13 +67,17 @@ class Pointwise:
         """Repeats by rows, and zero for rows that were not tested."""
         return self.find_influence()
 
+    @property
+    def plan(self) -> Plan:
+        return self.repeats[0].plan
+
     @cached_property
     def tested(self) -> Ints:
         return self.plan.distinct_rows
 
     def minus(self, other: "Pointwise") -> "Pointwise":
         losses = self.losses - other.losses
-        return Pointwise(losses, self.plan, lambda: self.influence - other.influence, True)
+        return Pointwise(losses, self.repeats, lambda: self.influence - other.influence, True)
 
     @property
     def loss(self) -> float:

@@ -1,12 +1,11 @@
 """From a sampling variance to an interval, for validation and fixed predictions alike."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from trueerror.errors import Caution
-from trueerror.inference.held_out import HeldOut, MetricResult
+from trueerror.inference.held_out import MetricResult
 from trueerror.inference.variance import ENOUGH_FOR_NORMAL, LEAST_UNITS, SamplingVariance
 from trueerror.metrics.metric import Metric
 
@@ -21,27 +20,33 @@ def quantile(df: float, level: float) -> float:
 def with_interval(
     result: MetricResult,
     metric: Metric,
-    repeats: Sequence[HeldOut],
     variance: SamplingVariance,
     level: float,
 ) -> MetricResult:
-    assert result.pointwise is not None
+    found = result.pointwise
+    assert found is not None
     if variance.units < LEAST_UNITS or not np.isfinite(variance.variance):
         cause = f"only {variance.units} independent units were tested"
         if variance.units >= LEAST_UNITS:
             cause = f"the {metric.label} is undefined without some of the rows"
         caution = Caution("no_interval", f"There is no interval: {cause}.", "Gather more data.")
         return replace(result, cautions=(caution,))
-    loss, (least, most) = result.pointwise.loss - variance.bias, metric.loss_bounds
-    if least < 0 and (mean := metric.as_mean()) is not None:  # a user's loss declares no bounds
-        least = least if mean.losses(*repeats[-1].given(mean)[:2]).min() < 0 else 0
+    loss, (least, most) = found.loss - variance.bias, metric.loss_bounds
+    given = found.repeats[-1].given(metric)
+    mean = metric.as_mean()
+    if least < 0 and mean is not None and metric.direction == "min":  # a user's declares no bounds
+        least = least if mean.losses(*given[:2]).min() < 0 else 0
     half_width = quantile(variance.df, level) * variance.error
-    if variance.commoner:
+    independent = float(np.square(found.influence[-1]).sum()) if mean is None else 0.0
+    design_effect = max(variance.variance / independent, 1) if independent > 1e-20 else 1.0
+    if (own := metric.own_interval(*given, design_effect, level)) is not None:
+        ends = own
+    elif variance.commoner:
         ends = _of_pairs(loss, variance, level)
     elif least < 0:
         ends = loss - half_width, loss + half_width
     elif most < np.inf:
-        ends = _wilson(loss, most, variance, level)
+        ends = _wilson(loss, most, variance, level, metric.trials(*given) / design_effect)
     else:
         ends = _skewed(loss, variance, level, metric.relative) if loss > 0 else (loss, half_width)
     low, high = sorted(float(metric.value_of(end)) for end in ends)
@@ -67,12 +72,14 @@ def _skewed(
 
 
 def _wilson(
-    loss: float, ceiling: float, variance: SamplingVariance, level: float
+    loss: float, ceiling: float, variance: SamplingVariance, level: float, most_trials: float
 ) -> tuple[float, float]:
     """Wilson's interval, for the number of trials that would give this standard error."""
     share, error = loss / ceiling, variance.error / ceiling
     trials = share * (1 - share) / error**2 if error > 1e-12 and 0 < share < 1 else variance.units
-    pull = quantile(variance.df, level) ** 2 / trials
+    # A metric that counts its trials has allowed for how few they are, as the df would again.
+    df = variance.df if most_trials == np.inf or variance.is_serial else variance.units - 1
+    pull = quantile(df, level) ** 2 / min(trials, most_trials)
     centre, half = share + pull / 2, np.sqrt(pull * max(share * (1 - share), 0) + pull**2 / 4)
     return ceiling * (centre - half) / (1 + pull), ceiling * (centre + half) / (1 + pull)
 

@@ -20,22 +20,12 @@ def pointwise_of(metric: Metric, repeats: Sequence[HeldOut]) -> Pointwise:
         return found
 
     losses = np.array([_loss(metric, held_out) for held_out in repeats])
-    return Pointwise(losses, repeats[0].plan, find_influence)
+    return Pointwise(losses, repeats, find_influence)
 
 
 def score_held_out(metric: Metric, repeats: Sequence[HeldOut]) -> MetricResult:
     pointwise = pointwise_of(metric, repeats)
     return MetricResult(float(metric.value_of(pointwise.loss)), pointwise=pointwise)
-
-
-def baseline_value(metric: Metric, repeats: Sequence[HeldOut]) -> float | None:
-    """The score of a model with no predictors, where that means something."""
-    if metric.direction is None:
-        return None
-    if metric.chance is not None and repeats[0].sample.offset is None:
-        return metric.chance
-    value = score_held_out(metric, [each.baseline for each in repeats]).value
-    return value if np.isfinite(value) else None
 
 
 def _loss(metric: Metric, held_out: HeldOut) -> float:

@@ -91,7 +91,8 @@ def run_headline(method: Method, engine: Engine, metrics: Sequence[Metric]) -> M
         if sample.times is None and (found := outcome.findings.get(metric.name)) is not None:
             pooled = partial(outcome.held_out[0].given, metric)
             bias = metric.pooling_bias(pooled, lambda: engine.training, sample.groups)
-            outcome.record(metric, replace(found, value=found.value - bias))
+            ends = found.interval and (found.interval[0] - bias, found.interval[1] - bias)
+            outcome.record(metric, replace(found, value=found.value - bias, interval=ends))
     return outcome
 
 

@@ -88,10 +88,10 @@ class Validation(Method):
                 outcome.refusals[metric.name] = _SINGLE_GROUPS
                 continue
             result = score_held_out(metric, repeats)
-            if result.pointwise and metric.direction and np.isfinite(result.value):
+            if result.pointwise and np.isfinite(result.value):
                 variance = self.variance(engine, metric, repeats, result.pointwise)
                 if variance is not None:
-                    result = with_interval(result, metric, repeats, variance, settings.level)
+                    result = with_interval(result, metric, variance, settings.level)
             outcome.record(metric, result)
         return outcome
 
@@ -230,6 +230,8 @@ class CrossValidation(Validation):
         if self.repeats == 1 and not (paired or thrifty or self.folds == sample.units):
             return None
         own = own_variance(sample, found)
+        if metric.direction is None:  # a fit's effects on others' residuals are uncorrelated
+            return own
         if paired:  # one partition cannot measure the covariance, so it is given its bound
             return own.plus(own.variance)
         if (shared := _hat_covariance(engine, metric, repeats[0], own)) is None:
@@ -263,6 +265,8 @@ class LeaveOneOut(Validation):
         if not engine.is_parametric:
             return None
         own = own_variance(engine.sample, found)
+        if metric.direction is None:
+            return own
         shared = _hat_covariance(engine, metric, repeats[0], own)
         return own.plus(own.variance if shared is None else shared)
 

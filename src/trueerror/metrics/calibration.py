@@ -53,7 +53,7 @@ class CalibrationLine(Metric):
         (intercept, slope), x = _line_of(y, p, weights), _abscissae(p)
         means, curvatures = intercept + slope * x, weights
         if p.kind == "probability":
-            means = (1 + np.tanh(means / 2)) / 2
+            means = _expit(means)
             curvatures = weights * means * (1 - means)
         total = curvatures.sum()
         centre = curvatures @ x / total
@@ -119,7 +119,41 @@ def _logistic(logits: Floats, chances: Floats, y: Floats, weights: Floats) -> Fl
             return lines
         if not moving.all():
             active, logits, weights = active[moving], logits[moving], weights[moving]
-        with np.errstate(over="ignore"):
-            chances = 1 / (1 + np.exp(-lines[0, active, None] - lines[1, active, None] * logits))
+        chances = _expit(lines[0, active, None] + lines[1, active, None] * logits)
     lines[:, active] = np.nan
     return lines
+
+
+@dataclass(frozen=True, kw_only=True)
+class CalibrationInTheLarge(Metric):
+    """The intercept with the slope held at 1: what every logit, or number, should have added."""
+
+    def value(self, y: Response, p: Predictions, weights: Floats) -> Floats:
+        x, total = _abscissae(p), weights.sum(axis=-1)
+        with np.errstate(all="ignore"):
+            observed = np.vecdot(weights, y.values) / total
+            if p.kind != "probability":
+                return observed - np.vecdot(weights, x) / total
+            shift: Floats = np.zeros(np.broadcast_shapes(x.shape, weights.shape)[:-1])
+            for _ in range(_STEPS):
+                chances = _expit(x + shift[..., None])
+                gap = observed * total - np.vecdot(weights, chances)
+                step = np.clip(gap / np.vecdot(weights, chances * (1 - chances)), -1, 1)
+                shift += step
+                if not (np.abs(step) > _SMALL_STEP).any():
+                    break
+        return np.where(
+            np.abs(step) > _SMALL_STEP, np.nan, np.where(np.abs(shift) < 1e-11, 0, shift)
+        )
+
+    def influence(self, y: Response, p: Predictions, weights: Floats) -> Floats:
+        means, curvatures = _abscissae(p) + self.value(y, p, weights), weights
+        if p.kind == "probability":
+            means = _expit(means)
+            curvatures = weights * means * (1 - means)
+        return weights * (y.values - means) / curvatures.sum()
+
+
+def _expit(logits: Floats) -> Floats:
+    with np.errstate(over="ignore"):
+        return 1 / (1 + np.exp(-logits))

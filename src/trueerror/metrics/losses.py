@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from trueerror.data.arrays import Floats
+from trueerror.data.arrays import Bools, Floats
 from trueerror.data.predictions import Predictions
 from trueerror.data.response import Response
+from trueerror.errors import InputError
 
 LEAST_PROBABILITY = float(np.finfo(float).eps)  # scikit-learn's floor
 
@@ -55,3 +56,33 @@ def deviance(y: Response, p: Predictions) -> Floats:
 
 def deviance_as(kind: Response, y: Response, p: Predictions) -> Floats:
     return deviance(replace(kind, values=y.values), p)
+
+
+def percentage(y: Response, p: Predictions) -> Floats:
+    return np.abs(1 - p.scores / y.values)
+
+
+def squared_log(y: Response, p: Predictions) -> Floats:
+    if (p.scores <= -1).any():
+        raise InputError(
+            f"The RMSLE is undefined for a prediction of {p.scores.min():.4g}. Use a log link, or "
+            f"model log1p({y.name}) and score it by 'rmse'."
+        )
+    return np.square(np.log1p(y.values) - np.log1p(p.scores))
+
+
+def pinball(quantile: float, y: Response, p: Predictions) -> Floats:
+    errors = y.values - p.scores
+    return np.maximum(quantile * errors, (quantile - 1) * errors)
+
+
+def observed_and_expected(y: Response, p: Predictions) -> list[Floats]:
+    return [y.values, p.scores]
+
+
+def is_nonzero(y: Floats) -> Bools:
+    return y != 0
+
+
+def has_log1p(y: Floats) -> Bools:
+    return y > -1

@@ -3,13 +3,15 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Literal, Self
 
 import numpy as np
 
-from trueerror.data.arrays import Floats, Ints, blocks
+from trueerror.data.arrays import Bools, Floats, Ints, blocks
 from trueerror.data.predictions import Output, Predictions
 from trueerror.data.response import Response
+from trueerror.display.numbers import counted
 from trueerror.errors import InputError
 
 Loss = Callable[[Response, Predictions], Floats]
@@ -44,6 +46,9 @@ class Metric(ABC):
     undefined: str = "it is not finite"
     multiclass: bool = True
     relative: bool = False  # whether it reads the baseline's predictions too
+    needs_classes: bool = False  # proportions and quantities will not do
+    needs_event: bool = False  # whether it depends on which class is the event
+    threshold: float | None = None  # if labels are cut from probabilities, and not the model's own
 
     pairwise = False  # whether it compares one row's prediction with another's
 
@@ -75,12 +80,49 @@ class Metric(ABC):
         """Itself, if its loss is a mean over rows."""
         return None
 
+    def trials(self, y: Response, p: Predictions, weights: Floats) -> float:
+        """For a bounded loss that rests on few of the rows, how many it is worth at most."""
+        return np.inf
+
+    def own_interval(
+        self, y: Response, p: Predictions, weights: Floats, design_effect: float, level: float
+    ) -> tuple[float, float] | None:
+        """For the loss, where its error is far from normal. `design_effect` is how many times the
+        variance of independent rows there is."""
+        return None
+
+    def decided(self, p: Predictions) -> Predictions:
+        """With the labels that it reads."""
+        if self.threshold is None:
+            return p
+        return Predictions(p.kind, p.scores, 1.0 * (p.scores >= self.threshold))
+
+    def at_threshold(self, threshold: float) -> Self:
+        if self.needs != "label":
+            raise InputError(f"The {self.label} reads no labels, so it takes no threshold.")
+        label, heading = (f"{text} at {threshold:g}" for text in (self.label, self.heading))
+        return replace(
+            self,
+            label=label,
+            short_label=heading,
+            threshold=threshold,
+            needs="probability",
+            needs_event=True,
+            multiclass=False,
+        )
+
     def accepts(self, output: Output) -> bool:
         return self.needs is None or output in _SUPPLIED_BY[self.needs]
 
-    def for_target(self, y: Response) -> Self:
+    def for_target(self, y: Response, output: Output) -> Self:
+        """As it is for this target and kind of prediction, if it suits them."""
         if y.multiclass and not self.multiclass:
-            raise InputError(f"The {self.label} is not defined for more than two classes.")
+            raise InputError(
+                f"The {self.label} is not defined for more than two classes. Try 'log_loss', or "
+                "'f1' with no threshold."
+            )
+        if self.needs_classes and not y.classes:
+            raise InputError(f"The {self.label} needs classes. For proportions, try 'brier'.")
         return self
 
     @property
@@ -123,12 +165,20 @@ class MeanLoss(Metric):
     is_squared_error: bool = False
     is_deviance: bool = False  # about χ² a row, as the squared error of a normal target is
     is_share: bool = False  # whether each row's loss is 0 or 1
+    allows: tuple[Callable[[Floats], Bools], str] | None = None  # which targets, and the remedy
 
     def as_mean(self) -> "MeanLoss":
         return self
 
-    def for_target(self, y: Response) -> Self:
-        metric, (least, most) = super().for_target(y), self.bounds
+    def for_target(self, y: Response, output: Output) -> Self:
+        if self.allows is not None and (refused := ~self.allows[0](y.values)).any():
+            raise InputError(
+                f"The {self.label} is undefined where {y.name!r} is {y.values[refused][0]:g}, as "
+                f"in {counted(refused.sum(), 'row')}. {self.allows[1]}"
+            )
+        metric, (least, most) = super().for_target(y, output), self.bounds
+        if self.threshold is not None:
+            metric = replace(metric, losses=partial(_of_decided, metric))
         summed = y.multiclass and self.is_squared_error and not self.relative  # over the classes
         return replace(metric, bounds=(least, 2 * most)) if summed else metric
 
@@ -182,6 +232,23 @@ class MeanLoss(Metric):
         return total
 
 
+def each_set(
+    function: Callable[[Floats, Floats], float],
+    values: Floats,
+    weights: Floats,
+    row: tuple[int, ...] = (),
+) -> Floats:
+    """For a metric that scores one set at a time. Each row's value has the shape `row`."""
+    shape = np.broadcast_shapes(weights.shape, values.shape[: values.ndim - len(row)])
+    sets = np.broadcast_to(values, shape + row).reshape(-1, shape[-1], *row)
+    weightings = np.broadcast_to(weights, shape).reshape(-1, shape[-1])
+    return np.reshape([function(*each) for each in zip(sets, weightings, strict=True)], shape[:-1])
+
+
+def _of_decided(metric: MeanLoss, y: Response, p: Predictions) -> Floats:
+    return metric.losses(y, metric.decided(p))
+
+
 @dataclass(frozen=True, kw_only=True)
 class OfMeans(Metric):
     """A smooth `formula` of the means of a few `terms` a row, as F1 is of hits and misses."""
@@ -196,11 +263,14 @@ class OfMeans(Metric):
     def value(self, y: Response, p: Predictions, weights: Floats) -> Floats:
         with np.errstate(invalid="ignore"):
             shares = weights / weights.sum(axis=-1, keepdims=True)
-        return self._of([np.vecdot(term, shares) for term in self.terms(y, p)])
+        return self._of([np.vecdot(term, shares) for term in self.terms(y, self.decided(p))])
 
     def influence(self, y: Response, p: Predictions, weights: Floats) -> Floats:
         """By the delta method."""
-        terms, shares = np.array(self.terms(y, p), dtype=float), weights / weights.sum()
+        terms, shares = (
+            np.array(self.terms(y, self.decided(p)), dtype=float),
+            weights / weights.sum(),
+        )
         means, steps = terms @ shares, _STEP * (np.abs(terms) @ shares)
         up, down = (self._of(list(means[:, None] + side * np.diag(steps))) for side in (1, -1))
         slopes = np.divide(up - down, 2 * steps, out=np.zeros_like(steps), where=steps > 0)

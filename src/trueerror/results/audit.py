@@ -56,7 +56,7 @@ class Audit(Result):
         named = ("model", "p_value", "shuffles", "judged_by", "scheme", "significant_share")
         return {
             **{n: getattr(self, n) for n in named},
-            "statistics": self.record_dicts(),
+            "statistics": self.records().dicts(),
             **self.shared_fields(),
         }
 

@@ -69,7 +69,7 @@ class Comparison(Result):
             "verdict": self.verdict,
             "headline": self.headline.to_dict(),
             "method": self.method,
-            "models": self.record_dicts(),
+            "models": self.records().dicts(),
             **self.shared_fields(),
         }
 

@@ -55,7 +55,7 @@ class Curve(Result):
                 for name in ("model", "parameter", "best", "simplest", "method")
             },
             "headline": self.headline.to_dict(),
-            "points": self.record_dicts(),
+            "points": self.records().dicts(),
             **self.shared_fields(),
         }
 

@@ -30,7 +30,7 @@ class LearningCurve(Result):
 
     def to_dict(self) -> dict[str, Any]:
         named = {"model": self.model, "metric": self.metric, "method": self.method}
-        return {**named, "points": self.record_dicts(), **self.shared_fields()}
+        return {**named, "points": self.records().dicts(), **self.shared_fields()}
 
     def page(self) -> Page:
         series = [

@@ -1,14 +1,15 @@
 """The number to report, with the other methods beside it."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from trueerror.display.numbers import counted, show
-from trueerror.display.page import Cell, Chart, Page, PageTable, Span, SpanChart
+from trueerror.display.page import Cell, Page, PageTable, Span, SpanChart
 from trueerror.results.criteria import Criteria, cell
 from trueerror.results.estimate import Estimate
 from trueerror.results.result import Result
+from trueerror.results.section import Section
 
 _CHOICES_SHOWN = 20
 
@@ -45,8 +46,10 @@ class Report(Result):
     safer: tuple[Estimate, ...] = ()
     as_given: Estimate | None = None
     corrected_metrics: tuple[str, ...] = ()
+    unshown: tuple[str, ...] = ()
+    baseline_label: str = "Baseline"
     notes: tuple[str, ...] = ()
-    diagnostics: Sequence[Chart] = field(default=())
+    sections: tuple[Section, ...] = ()
 
     def records(self) -> PageTable:
         header = ("method", "metric", "value", "low", "high")
@@ -66,11 +69,22 @@ class Report(Result):
             "as_given": self.as_given and self.as_given.to_dict(),
             "criteria": self.criteria.to_dict(),
             "selection": selection,
-            "notes": list(self.notes),
+            **{name: value for s in self.sections for name, value in s.to_dict().items()},
+            "notes": [*self.notes, *(note for s in self.sections for note in s.notes)],
             **self.shared_fields(),
         }
 
     def page(self) -> Page:
+        page = self._own_page()
+        for section in self.sections:
+            page = section.joined_to(page)
+        return page
+
+    def frame(self, name: str) -> Any:
+        """A section's table as a pandas frame; None if no section has it."""
+        return next((s.frames[name].frame() for s in self.sections if name in s.frames), None)
+
+    def _own_page(self) -> Page:
         tables = [self._side_by_side(), self._corrected(), self._criteria(), self._choices()]
         return Page(
             f"{self.model}: {counted(self.provenance.rows_used, 'row')}",
@@ -79,14 +93,13 @@ class Report(Result):
             tables=[table for table in tables if table is not None],
             notes=(self.reason, *self.notes),
             cautions=self.cautions,
-            charts=(self._chart(), *self.diagnostics),
+            charts=[self._chart()],
             methods=self._paragraph(),
         )
 
     def _expectation(self, worded: str) -> str:
-        return self.answer(
-            f"On {self.scope.rows}, {self.scope.expected(self.metric_label, worded)}."
-        )
+        first = f"On {self.scope.rows}, {self.scope.expected(self.metric_label, worded)}."
+        return self.answer(first, *(section.lead for section in self.sections))
 
     def _facts(self) -> list[tuple[str, str]]:
         facts = []
@@ -98,12 +111,7 @@ class Report(Result):
                 meaning = "so the training figure does not flatter here"
             facts.append(("Optimism", f"{show(self.optimism)}, {meaning}"))
         if self.baseline is not None:
-            facts.append(
-                (
-                    "With no predictors" if self.scope.has_offset else "Predicting the mean",
-                    show(self.baseline),
-                )
-            )
+            facts.append((self.baseline_label, show(self.baseline)))
         if self.last_value is not None:
             facts.append(("Repeating the last value", show(self.last_value)))
         if self.selection is not None and self.selection.naive is not None:
@@ -128,7 +136,7 @@ class Report(Result):
 
     def _side_by_side(self) -> PageTable:
         found = {(e.method, e.metric): e for e in self.estimates}
-        metrics = list(dict.fromkeys(metric for _, metric in found))
+        metrics = list(dict.fromkeys(metric for _, metric in found if metric not in self.unshown))
         if self._corrected() is not None:
             metrics = metrics[:1] + [m for m in metrics[1:] if m not in self.corrected_metrics[2:]]
         rows: list[list[Cell]] = []

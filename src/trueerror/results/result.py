@@ -86,10 +86,7 @@ class Result(Printable):
 
     def table(self) -> Any:
         """The main table as a pandas frame."""
-        import pandas as pd
-
-        records = self.records()
-        return pd.DataFrame(list(records.rows), columns=list(records.header))
+        return self.records().frame()
 
     def plot(self) -> Any:
         """The charts as a matplotlib figure."""
@@ -110,10 +107,6 @@ class Result(Printable):
 
     def shared_fields(self) -> dict[str, Any]:
         return {"cautions": caution_records(self.cautions), **self.provenance.to_dict()}
-
-    def record_dicts(self) -> list[dict[str, Any]]:
-        records = self.records()
-        return [dict(zip(records.header, row, strict=True)) for row in records.rows]
 
 
 def led(cautions: tuple[Caution, ...], *sentences: str) -> str:

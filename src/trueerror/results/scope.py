@@ -21,7 +21,6 @@ class Scope:
     weights: str | None = None
     are_trials: bool = False
     counts: str | None = None
-    has_offset: bool = False
     is_complete: bool = False
     is_transformed: bool = False
     as_given: tuple[str, float, str] | None = None

@@ -51,7 +51,7 @@ class Scores(Report):
             "differences": [asdict(difference) for difference in self.differences],
         }
 
-    def page(self) -> Page:
+    def _own_page(self) -> Page:
         worded = self.headline.worded + f" from {self.model}" * bool(self.differences)
         return Page(
             f"{self.model}: {counted(self.provenance.rows_used, 'row')} scored",
@@ -60,7 +60,7 @@ class Scores(Report):
             tables=[self._scores(), *[self._differences()] * bool(self.differences)],
             notes=(self.reason, *self.notes),
             cautions=self.cautions,
-            charts=(self._chart(), *self.diagnostics),
+            charts=[self._chart()],
             methods=self._paragraph(),
         )
 
@@ -75,6 +75,7 @@ class Scores(Report):
                 self.baselines.get(metric),
             ]
             for metric in dict.fromkeys(e.metric for e in self.estimates)
+            if metric not in self.unshown
             for e in self._of_metric(metric)
         ]
         header = (

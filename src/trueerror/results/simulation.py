@@ -38,7 +38,7 @@ class Simulation(Result):
 
     def to_dict(self) -> dict[str, Any]:
         named = {name: getattr(self, name) for name in ("model", "truth", "datasets", "metric")}
-        return {**named, "methods": self.record_dicts(), **self.shared_fields()}
+        return {**named, "methods": self.records().dicts(), **self.shared_fields()}
 
     def summary(self, title: str = "") -> PageTable:
         rows = [

@@ -106,7 +106,7 @@ class Account:
         if self._terms.ladder:
             rung, improves = self._rung(scoring)
             withheld = earlier.withheld if earlier else not improves
-            report = replace(report, diagnostics=(), auc_variances={})
+            report = replace(report, sections=(), auc_variances={})
         if withheld:
             rung, report = Entry({}), self._as_leader(report)
         shown = report.headline
@@ -160,7 +160,7 @@ class Account:
             )
         paired = found.influence.copy()
         paired[0, rows] -= np.frombuffer(leader.shares, "<f8")
-        gap = Pointwise(found.losses, found.plan, lambda: paired, is_difference=True)
+        gap = Pointwise(found.losses, found.repeats, lambda: paired, is_difference=True)
         error = fixed_variance(metric, sample, gap).error
         return rung, found.loss < leader.record["loss"] - error
 

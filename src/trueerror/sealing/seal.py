@@ -14,7 +14,7 @@ from trueerror.data.settings import Options
 from trueerror.data.table import Table
 from trueerror.display.save import AnyPath
 from trueerror.errors import InputError
-from trueerror.metrics.catalogue import MetricLike, find_metric
+from trueerror.metrics.choice import MetricLike, find_metric
 from trueerror.models.adapt import as_model
 from trueerror.results.looks import Ledger, Look, SealedScores
 from trueerror.results.result import Provenance

@@ -8,14 +8,15 @@ from typing import Any, Unpack
 
 from trueerror.checks.losses import baseline_cautions, loss_cautions, small_sample_notes
 from trueerror.data.settings import Options
+from trueerror.inference.baselines import baseline_for
 from trueerror.inference.held_out import HeldOut
-from trueerror.inference.scoring import baseline_value, score_held_out
+from trueerror.inference.scoring import score_held_out
 from trueerror.methods.bootstrap import LABELS, Bootstrap
 from trueerror.methods.criteria import criteria_of
 from trueerror.methods.defaults import affords_bootstrap, side_methods
 from trueerror.methods.method import Method, MethodResult
 from trueerror.methods.validation import Training
-from trueerror.metrics.catalogue import CLINICAL, MetricLike
+from trueerror.metrics.choice import CLINICAL, UNSHOWN, MetricLike
 from trueerror.metrics.metric import Metric
 from trueerror.models.base import Engine
 from trueerror.models.baseline import last_values
@@ -67,16 +68,19 @@ def assess(
     notes += _refusals(outcomes, run.metrics if metrics else [first])
     selection, criteria = _selection(run, outcomes), criteria_of(engine)
     of_fits = (c for e in estimates for c in e.cautions if c.code in ("separation", "unfitted"))
-    unskilled = baseline_cautions(sample, first, main)
+    baseline = baseline_for(first, main.held_out)
+    unskilled = baseline_cautions(sample, first, main.finding(first), baseline)
     return Report(
         model=repr(engine.model),
         headline=headline,
         training=training,
         optimism=first.sign * (headline.value - training.value) if first.direction else None,
-        baseline=baseline_value(first, main.held_out),
+        baseline=baseline.value if baseline else None,
+        baseline_label=baseline.label if baseline else "",
         last_value=_last_value(first, main.held_out[0]),
         estimates=_marked(estimates),
         corrected_metrics=CLINICAL,
+        unshown=() if wanted else UNSHOWN,
         criteria=criteria,
         reason=f"The headline is by {main.label}, because {run.reason}.",
         metric_label=first.label,
@@ -88,7 +92,7 @@ def assess(
         cautions=distinct(
             [*road.cautions, *unskilled, *headline.cautions, *of_fits, *criteria.cautions]
         ),
-        diagnostics=diagnostics(main.held_out[0]),
+        sections=(diagnostics(main.held_out[0]),),
         provenance=road.provenance(),
     )
 

@@ -15,7 +15,7 @@ from trueerror.display.progress import track
 from trueerror.errors import Caution
 from trueerror.execution.workers import run_all
 from trueerror.methods.defaults import inner_method
-from trueerror.metrics.catalogue import metrics_for
+from trueerror.metrics.choice import metrics_for
 from trueerror.models.base import Engine, Model, attempt
 from trueerror.results.audit import Audit
 from trueerror.selection.terms.audits import batched_shuffles, regression_measure

@@ -14,7 +14,7 @@ from trueerror.errors import Caution
 from trueerror.inference.paired import picking_cost
 from trueerror.methods.defaults import shared_method
 from trueerror.methods.method import Method
-from trueerror.metrics.catalogue import MetricLike, metrics_for
+from trueerror.metrics.choice import MetricLike, metrics_for
 from trueerror.models.base import Model
 from trueerror.results.estimate import Estimate
 from trueerror.selection.candidates.evaluation import PairedEvaluation

@@ -6,7 +6,7 @@ from typing import Any, Unpack
 from trueerror.data.settings import Options
 from trueerror.inference.paired import difference_variance, half_width
 from trueerror.methods.method import Method
-from trueerror.metrics.catalogue import MetricLike
+from trueerror.metrics.choice import MetricLike
 from trueerror.results.comparison import Candidate, Comparison
 from trueerror.results.criteria import Criteria
 from trueerror.selection.candidates.evaluation import PairedEvaluation

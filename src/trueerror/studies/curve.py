@@ -10,7 +10,7 @@ from trueerror.data import limits
 from trueerror.data.settings import Options
 from trueerror.errors import InputError
 from trueerror.methods.method import Method
-from trueerror.metrics.catalogue import MetricLike
+from trueerror.metrics.choice import MetricLike
 from trueerror.models.adapt import as_model
 from trueerror.results.criteria import Criteria
 from trueerror.results.curve import Curve, CurvePoint

@@ -4,13 +4,18 @@ import numpy as np
 
 from trueerror.display.page import Chart, Series
 from trueerror.inference.held_out import HeldOut
+from trueerror.results.section import Section
 
 _POINTS = 600
 _BINS = 10
 _ROWS_FOR_EDGES = 20_000
 
 
-def diagnostics(held_out: HeldOut) -> list[Chart]:
+def diagnostics(held_out: HeldOut) -> Section:
+    return Section(charts=_charts(held_out))
+
+
+def _charts(held_out: HeldOut) -> list[Chart]:
     """Calibration for probabilities, and residuals for numbers."""
     target, weights, kind = held_out.actual, held_out.weights, held_out.sample.output
     y, scores = target.values, held_out.predictions.scores

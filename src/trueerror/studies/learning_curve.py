@@ -16,7 +16,7 @@ from trueerror.inference.held_out import HeldOut
 from trueerror.inference.scoring import score_held_out
 from trueerror.methods.forward import Forward
 from trueerror.methods.validation import CrossValidation
-from trueerror.metrics.catalogue import MetricLike, metrics_for
+from trueerror.metrics.choice import MetricLike, metrics_for
 from trueerror.metrics.metric import Metric
 from trueerror.models.base import Engine, FitLog
 from trueerror.models.baseline import baseline_of

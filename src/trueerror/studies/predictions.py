@@ -14,8 +14,9 @@ from trueerror.data.response import (
     Multiclass,
     Response,
     encode_classes,
+    names_event,
     require_few_classes,
-    says_event,
+    spelling,
 )
 from trueerror.data.sample import Sample, Source
 from trueerror.data.settings import require_choice
@@ -173,11 +174,11 @@ class _Reader:
         named = not is_array or set(columns) >= set(classes)
         labels = list(columns) if named else self._in_order(classes, len(columns))
         chances = {
-            _spelled(k): _floats(c, columns[c]) for k, c in zip(labels, columns, strict=True)
+            spelling(k): _floats(c, columns[c]) for k, c in zip(labels, columns, strict=True)
         }
-        known = set(map(_spelled, classes))
-        absent = tuple(label for label in labels if _spelled(label) not in known)
-        lacking = [label for label in classes if _spelled(label) not in chances]
+        known = set(map(spelling, classes))
+        absent = tuple(label for label in labels if spelling(label) not in known)
+        lacking = [label for label in classes if spelling(label) not in chances]
         if (absent and lacking) or len(chances) < len(columns):
             raise InputError(
                 f"The columns {listing(columns)} add up to 1, as the probabilities of classes do. "
@@ -192,7 +193,7 @@ class _Reader:
         if lacking:
             self.notes.append(f"With no column, {listing(lacking)} has a probability of 0.")
         never = np.zeros_like(next(iter(chances.values())))
-        matrix = np.column_stack([chances.get(_spelled(c), never) for c in target.classes])
+        matrix = np.column_stack([chances.get(spelling(c), never) for c in target.classes])
         return target, matrix if target.multiclass else matrix[:, 1]
 
     def _in_order(self, classes: tuple[Any, ...], count: int) -> list[Any]:
@@ -200,7 +201,7 @@ class _Reader:
         whole numbers from 0 or 1, if only one such run holds them all."""
         declared = getattr(self.actual.dtype, "categories", ())
         runs = [range(first, first + count) for first in (0, 1)]
-        runs = [run for run in runs if set(map(_spelled, classes)) <= set(map(str, run))]
+        runs = [run for run in runs if set(map(spelling, classes)) <= set(map(str, run))]
         labels = next((each for each in (classes, declared) if len(each) == count), None)
         if labels is None and len(runs) != 1:
             raise InputError(
@@ -214,8 +215,8 @@ class _Reader:
 
     def _unseen(self, columns: Mapping[str, Any], classes: tuple[Any, ...]) -> tuple[Any, ...]:
         """Rare classes that were predicted and did not occur. Many would be another spelling."""
-        known = set(map(_spelled, classes))
-        predicted = {_spelled(label) for v in columns.values() for label in Factor.of(v).levels}
+        known = set(map(spelling, classes))
+        predicted = {spelling(label) for v in columns.values() for label in Factor.of(v).levels}
         unseen = sorted(predicted - known)
         if not 0 < len(unseen) < len(predicted & known):
             return ()
@@ -229,7 +230,7 @@ class _Reader:
                     f"{self.name!r} has the classes {listing(classes)}, so the predictions must be "
                     "labels, or a column of probabilities for each class, which add up to 1."
                 )
-            if self.positive is None and not _names_event(classes):
+            if self.positive is None and not names_event(classes):
                 numeric = ", or kind='number'" * (not isinstance(self.values, Factor))
                 raise InputError(
                     f"Which of {listing(classes)} do the predictions stand for? Name it with "
@@ -276,24 +277,11 @@ def are_shares(columns: Mapping[str, Any]) -> bool:
     return bool(np.abs(total - 1).max() <= _SUM_SLACK)
 
 
-def _spelled(label: Any) -> str:
-    """The same for 1, 1.0, "1" and True, since each file and language has its own."""
-    text = str(label)
-    return {"true": "1", "false": "0"}.get(text.casefold(), text.removesuffix(".0"))
-
-
-def _names_event(classes: tuple[Any, ...]) -> bool:
-    """Beside 2, the label 1 says nothing: R and SPSS number the event 2."""
-    other, event = classes
-    number = _spelled(other).replace(".", "", 1).isdecimal() and _spelled(other) != "0"
-    return says_event(event) and not says_event(other) and not number
-
-
 def _kind_of(values: Any, classes: tuple[Any, ...], metrics: Sequence[Metric]) -> str:
     column = as_column(values)
     if isinstance(column, Factor):
         return "label"
-    numbers = pd.to_numeric(pd.Series(map(_spelled, classes)), errors="coerce").to_numpy()
+    numbers = pd.to_numeric(pd.Series(map(spelling, classes)), errors="coerce").to_numpy()
     chances = _are_chances(column)
     if np.isin(column[0], numbers) and np.isin(column, numbers).all():
         for_labels = all(metric.accepts("label") for metric in metrics)
@@ -304,9 +292,9 @@ def _kind_of(values: Any, classes: tuple[Any, ...], metrics: Sequence[Metric]) -
 
 
 def _label_codes(name: str, values: Any, classes: tuple[Any, ...]) -> Floats:
-    factor, known = Factor.of(values), {_spelled(c): code for code, c in enumerate(classes)}
-    if stray := [label for label in factor.levels if _spelled(label) not in known]:
+    factor, known = Factor.of(values), {spelling(c): code for code, c in enumerate(classes)}
+    if stray := [label for label in factor.levels if spelling(label) not in known]:
         raise InputError(
             f"{name!r} holds {listing(stray)}, but the classes are {listing(classes)}."
         )
-    return np.array([known[_spelled(label)] for label in factor.levels], dtype=float)[factor.codes]
+    return np.array([known[spelling(label)] for label in factor.levels], dtype=float)[factor.codes]

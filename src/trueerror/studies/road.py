@@ -16,7 +16,7 @@ from trueerror.errors import Caution, Error
 from trueerror.methods.defaults import headline_method, run_headline
 from trueerror.methods.method import Method, MethodResult
 from trueerror.methods.validation import Training
-from trueerror.metrics.catalogue import MetricLike, metrics_for
+from trueerror.metrics.choice import MetricLike, metrics_for
 from trueerror.metrics.metric import Metric
 from trueerror.models.base import Engine, FitLog
 from trueerror.results.estimate import Estimate

@@ -39,7 +39,6 @@ def scope_of(
         weights=named(settings.weights),
         are_trials=sample.output == "probability" and not sample.response.classes,
         counts=named(settings.counts),
-        has_offset=sample.offset is not None,
         is_complete=bool(gaps) and any(name in gaps for name, _ in predictor_columns(sample)),
         is_transformed=response is not None
         and response.tree is not None

@@ -12,13 +12,15 @@ import pandas as pd
 from trueerror.checks.losses import loss_cautions
 from trueerror.data.settings import Options
 from trueerror.errors import Caution, InputError
+from trueerror.inference.baselines import baseline_for
 from trueerror.inference.held_out import HeldOut, MetricResult
 from trueerror.inference.intervals import with_interval
 from trueerror.inference.paired import fixed_difference
-from trueerror.inference.scoring import baseline_value, score_held_out
+from trueerror.inference.scoring import score_held_out
 from trueerror.inference.variance import fixed_variance
 from trueerror.methods.method import MethodResult
-from trueerror.metrics.catalogue import AUC, MetricLike, find_metric, metrics_for, usual_metrics
+from trueerror.metrics.catalogue import AUC
+from trueerror.metrics.choice import UNSHOWN, MetricLike, find_metric, metrics_for, usual_metrics
 from trueerror.metrics.metric import Metric
 from trueerror.models.base import Engine, FitLog
 from trueerror.models.baseline import Mean
@@ -94,7 +96,7 @@ class Scoring:
             return result
         level = 1 - (1 - sample.settings.level) / self.looks
         variance = fixed_variance(metric, sample, result.pointwise)
-        return with_interval(result, metric, [held_out], variance, level)
+        return with_interval(result, metric, variance, level)
 
     @cached_property
     def outcomes(self) -> list[MethodResult]:
@@ -147,6 +149,7 @@ class Scoring:
             headline=headline,
             baseline=baselines.get(first.name),
             baselines=baselines,
+            unshown=() if self.wanted else UNSHOWN,
             estimates=tuple(estimates),
             differences=tuple(self._differences()),
             auc_variances=self._auc_variances(),
@@ -156,7 +159,7 @@ class Scoring:
             event=None if sample.output == "label" else sample.response.event,
             notes=(*self.given.notes, *self._cut(), *self._many(), *refusals),
             cautions=distinct([*headline.cautions, *(c for e in estimates for c in e.cautions)]),
-            diagnostics=diagnostics(main.held_out[0]),
+            sections=(diagnostics(main.held_out[0]),),
             provenance=Provenance(
                 sample.settings.seed,
                 sample.source.length,
@@ -193,8 +196,8 @@ class Scoring:
         return []
 
     def _baselines(self) -> dict[str, float]:
-        found = {m.name: baseline_value(m, self.outcomes[0].held_out) for m in self.metrics}
-        return {name: value for name, value in found.items() if value is not None}
+        found = {m.name: baseline_for(m, self.outcomes[0].held_out) for m in self.metrics}
+        return {name: each.value for name, each in found.items() if each is not None}
 
     def _differences(self) -> list[Difference]:
         (main, *others), sample = self.outcomes, self.given.sample

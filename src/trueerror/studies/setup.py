@@ -13,7 +13,7 @@ from trueerror.data.table import Table
 from trueerror.display.numbers import counted
 from trueerror.errors import Caution, InputError
 from trueerror.methods.method import Method, MethodResult
-from trueerror.metrics.catalogue import MetricLike, reads_labels
+from trueerror.metrics.choice import MetricLike, reads_labels
 from trueerror.metrics.metric import Metric
 from trueerror.models.adapt import as_model
 from trueerror.models.base import Engine, FitLog

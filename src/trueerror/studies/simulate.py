@@ -17,7 +17,8 @@ from trueerror.execution.workers import run_all
 from trueerror.methods.criteria import criteria_of
 from trueerror.methods.defaults import headline_method, run_headline, side_methods
 from trueerror.methods.method import Method
-from trueerror.metrics.catalogue import MSE, MetricLike, metrics_for
+from trueerror.metrics.catalogue import MSE
+from trueerror.metrics.choice import MetricLike, metrics_for
 from trueerror.metrics.metric import Metric
 from trueerror.models.adapt import as_model
 from trueerror.models.base import Engine, FitLog, Model

@@ -8,7 +8,7 @@ from trueerror.checks.losses import loss_cautions
 from trueerror.data.settings import Options
 from trueerror.methods.criteria import criteria_of
 from trueerror.methods.method import Method
-from trueerror.metrics.catalogue import MetricLike, metrics_for
+from trueerror.metrics.choice import MetricLike, metrics_for
 from trueerror.results.criteria import Criteria
 from trueerror.results.estimate import Estimate
 from trueerror.studies.road import SingleEvaluation, checked

@@ -10,7 +10,7 @@ from trueerror.errors import InputError
 from trueerror.methods.defaults import inner_method
 from trueerror.methods.method import Method
 from trueerror.methods.validation import Training, Validation
-from trueerror.metrics.catalogue import metrics_for
+from trueerror.metrics.choice import metrics_for
 from trueerror.metrics.metric import Metric
 from trueerror.models.base import Engine, FitLog, Fitted, Model
 from trueerror.selection.candidates.evaluation import PairedEvaluation

@@ -1,5 +1,5 @@
-"""The area under the ROC curve, with weights and ties. Several classes: the mean of each against
-the rest."""
+"""The areas under the ROC and precision-recall curves, with weights and ties. Several classes: the
+mean of each against the rest."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -10,6 +10,8 @@ from trueerror.data.arrays import Bools, Floats, Ints, stable_order, totals
 from trueerror.data.predictions import Predictions
 from trueerror.data.response import Response
 from trueerror.metrics.metric import Metric
+
+_TRIALS_AN_EVENT = 4
 
 
 @dataclass(frozen=True)
@@ -49,14 +51,30 @@ def _rankings(y: Response, p: Predictions) -> list[_Ranking]:
 
 def _mass_below(masses: Floats, tied: Bools) -> Floats:
     """For sorted scores, the mass below each and half of the mass level with it."""
-    through = np.cumsum(masses, axis=-1)
+    before = np.cumsum(masses, axis=-1) - masses
     if not tied.any():
-        return through - masses / 2
-    before = through - masses
+        return before + masses / 2
     before[..., 1:] *= ~tied
+    return (np.maximum.accumulate(before, axis=-1) + _mass_through(masses, tied)) / 2
+
+
+def _mass_through(masses: Floats, tied: Bools) -> Floats:
+    """For sorted scores, the mass up to each and level with it."""
+    through = np.cumsum(masses, axis=-1)
     np.copyto(through[..., :-1], np.inf, where=tied)
-    ends = np.minimum.accumulate(through[..., ::-1], axis=-1)[..., ::-1]
-    return (np.maximum.accumulate(before, axis=-1) + ends) / 2
+    return np.minimum.accumulate(through[..., ::-1], axis=-1)[..., ::-1]
+
+
+def _mass_from(masses: Floats, tied: Bools) -> Floats:
+    return _mass_through(masses[..., ::-1], tied[..., ::-1])[..., ::-1]
+
+
+def curves(y: Response, p: Predictions, weights: Floats) -> tuple[Floats, Floats]:
+    """For two classes, the masses of hits and of false alarms as the threshold falls."""
+    [ranking] = _rankings(y, p)
+    first = np.concatenate([[True], ~ranking.tied])
+    hits, alarms = (_mass_from(m, ranking.tied)[first][::-1] for m in ranking.masses(weights))
+    return hits, alarms
 
 
 def _within(ranking: _Ranking, weights: Floats, codes: Ints) -> Floats:
@@ -113,3 +131,44 @@ class Auc(Metric):
             found[ranking.order] -= positive * (beaten - area) + negative * (beating - area)
             classes += 1
         return found / max(classes, 1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class AveragePrecision(Metric):
+    """The mean, over the events, of the precision at each one's own score. It is of a repeat's
+    pooled predictions, as that of a fold with few events is far too high."""
+
+    @staticmethod
+    def _parts(ranking: _Ranking, weights: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+        positive, negative = ranking.masses(weights)
+        said = np.maximum(_mass_from(positive + negative, ranking.tied), 1e-300)
+        return positive, negative, said, _mass_from(positive, ranking.tied) / said
+
+    def value(self, y: Response, p: Predictions, weights: Floats) -> Floats:
+        areas = []
+        for ranking in _rankings(y, p):
+            positive, _, _, precisions = self._parts(ranking, weights)
+            with np.errstate(invalid="ignore"):
+                areas.append(np.vecdot(positive, precisions) / positive.sum(axis=-1))
+        return _mean_where_defined(areas)
+
+    def influence(self, y: Response, p: Predictions, weights: Floats) -> Floats:
+        """A row is one of the events averaged over, and counts in the precision of those below."""
+        found, classes = np.zeros(len(y)), 0
+        for ranking in _rankings(y, p):
+            positive, negative, said, precisions = self._parts(ranking, weights)
+            if not (events := positive.sum()):
+                continue
+            raised = positive * _mass_through(positive / said, ranking.tied)
+            lowered = (positive + negative) * _mass_through(
+                positive * precisions / said, ranking.tied
+            )
+            own = positive * (precisions - positive @ precisions / events)
+            found[ranking.order] -= (own + raised - lowered) / events
+            classes += 1
+        return found / max(classes, 1)
+
+    def trials(self, y: Response, p: Predictions, weights: Floats) -> float:
+        """A few events that all rank first show no variance, and prove little."""
+        events = weights if y.multiclass else weights * y.values
+        return _TRIALS_AN_EVENT * float(events.sum() ** 2 / (events @ events))
