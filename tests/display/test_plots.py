@@ -67,6 +67,7 @@ def test_thousands_of_points_make_a_small_file():
 
 
 def test_no_charts_is_an_error_and_opens_no_figure():
+    plt.close("all")
     with pytest.raises(InputError, match="no chart"):
         figure([])
     assert not plt.get_fignums()

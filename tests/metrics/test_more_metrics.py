@@ -187,7 +187,7 @@ def test_the_baseline_is_the_best_constant_for_the_loss(quantile):
     def by_hand(actual, predicted):
         return np.maximum(quantile * (actual - predicted), (quantile - 1) * (actual - predicted))
 
-    data = DATA.head(200)
+    data = DATA.head(200).assign(y=lambda d: np.exp(d.y))
     others = (np.delete(data.y, row) for row in range(200))
     constants = [np.quantile(each, quantile, method="inverted_cdf") for each in others]
     wanted = sk.mean_pinball_loss(data.y, constants, alpha=quantile)

@@ -147,7 +147,8 @@ class CalibrationInTheLarge(Metric):
         )
 
     def influence(self, y: Response, p: Predictions, weights: Floats) -> Floats:
-        means, curvatures = _abscissae(p) + self.value(y, p, weights), weights
+        means: Floats = _abscissae(p) + self.value(y, p, weights)
+        curvatures = weights
         if p.kind == "probability":
             means = _expit(means)
             curvatures = weights * means * (1 - means)
