@@ -20,6 +20,7 @@ from .results.comparison import Comparison as Comparison
 from .results.criteria import Criteria as Criteria
 from .results.curve import Curve as Curve
 from .results.estimate import Estimate as Estimate
+from .results.importance import Importance as Importance
 from .results.learning_curve import LearningCurve as LearningCurve
 from .results.report import Report as Report
 from .results.simulation import Simulation as Simulation
@@ -34,6 +35,7 @@ from .studies.assess import assess as assess
 from .studies.audit import audit as audit
 from .studies.compare import compare as compare
 from .studies.curve import curve as curve
+from .studies.importance import importance as importance
 from .studies.learning_curve import learning_curve as learning_curve
 from .studies.score import score as score
 from .studies.simulate import simulate as simulate

@@ -149,3 +149,37 @@ def test_the_noise_demo_shows_the_flattery_and_the_truth():
 def test_the_methods_demo_holds_the_formulas():
     found = parsed("demo methods --datasets 2")["The classic methods"]
     assert {"adjusted R²", "Cp", "GCV"} <= {each["method"] for each in found["methods"]}
+
+
+def test_predictions_are_saved_and_the_exit_code_follows_the_headline(file):
+    saved = file.with_name("held_out.csv")
+    wanted = te.assess("y ~ x", DATA, group="unit")
+    words = f"assess FILE 'y ~ x' --group unit --save-predictions {saved}"
+    assert run(f"{words} --fail-above {wanted.headline.value + 0.01}", file).exit_code == 0
+    shown = ["row", "repeat", "actual", "predicted"]
+    np.testing.assert_allclose(te.read(saved)[shown], wanted.predictions[shown])
+    assert run(f"{words} --fail-above {wanted.headline.value - 0.01}", file).exit_code == 3
+    assert run(f"{words} --metric r2 --fail-below 0.9", file).exit_code == 3
+    assert run("assess FILE 'y ~ x' --save-predictions FILE", file).exit_code == 2
+
+
+def test_by_thresholds_and_importance_reach_the_verbs(file):
+    by = parsed("assess FILE 'y ~ x' --by unit --metric pinball --quantile 0.9", file)["by"]
+    wanted = te.assess("y ~ x", DATA, by="unit", metrics=te.metric("pinball", quantile=0.9)).by
+    assert [each["value"] for each in by] == pytest.approx(wanted.value.tolist())
+    words = (
+        "assess FILE 'I(y > 3) ~ x' --family binomial --metric recall --threshold 0.2 --no-group"
+    )
+    metric, model = te.metric("recall", threshold=0.2), te.linear("I(y > 3) ~ x", "binomial")
+    assert (
+        parsed(words, file)["headline"]["value"]
+        == te.estimate(model, DATA, metric=metric, group=False).value
+    )
+    assert "goes with" in run("assess FILE 'y ~ x' --threshold 0.2", file).stderr
+    terms = parsed("importance FILE 'y ~ x + z'", file)["terms"]
+    assert terms[0]["value"] == pytest.approx(te.importance("y ~ x + z", DATA).terms[0].value)
+
+
+@pytest.mark.parametrize("words", STUDIES)
+def test_every_study_checks_the_columns_that_it_does_not_read(words, file):
+    assert "repeated_identifier" in {each["code"] for each in parsed(words, file)["cautions"]}

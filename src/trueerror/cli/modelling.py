@@ -37,10 +37,10 @@ class Modelling:
         formulas: Sequence[str],
         reading: Reading,
         sampling: Sampling,
-        checked: bool = False,
-    ) -> Any:
+        by: str | None = None,
+    ) -> "Table":
         """The columns of the file that the models use, so that a fault in another stops nothing.
-        If the data will be `checked`, any other sound column too: it may be an identifier."""
+        Any other sound column comes too, and a dropped one aside: it may be an identifier."""
         from trueerror.data.formulas.expression import parse_expression
         from trueerror.data.formulas.formula import parse_formula
         from trueerror.models.template import blanks_in
@@ -55,6 +55,7 @@ class Modelling:
         named = [name for formula in parsed for name in formula.columns] + sampling.columns
         named += [] if self.offset is None else parse_expression(self.offset).columns
         named += [] if self.target is None else [self.target]
+        besides = [] if by is None else [by]
         takes_all = not parsed or any(formula.has_dot for formula in parsed)
 
         def used(header: Sequence[str]) -> list[str]:
@@ -62,17 +63,11 @@ class Modelling:
             for name in self.drop or ():
                 if name in named:
                     raise InputError(f"Column {name!r} is both dropped and used.")
-            return list(dict.fromkeys([*rest, *named] if takes_all else named))
+            return list(dict.fromkeys([*(rest if takes_all else ()), *named, *besides]))
 
-        spare = checked and sampling.group is None and sampling.time is None
-        return reading.read(path, used, sampling.time, sampling.identifiers(named), spare)
-
-    def parted(self, data: Any) -> "Table":
-        """With the dropped columns aside. An identifier is dropped more often than grouped by."""
-        from trueerror.data.table import Table
-
-        dropped = [name for name in data if name in (self.drop or ())]
-        return Table(data.drop(columns=dropped), Table(data[dropped])) if dropped else Table(data)
+        spare = sampling.group is None and sampling.time is None
+        data = reading.read(path, used, sampling.time, sampling.identifiers(named), spare)
+        return parted(data, self.drop)
 
     def models(self, formulas: Sequence[str], data: Any, sampling: Sampling) -> dict[str, Any]:
         """The models by name."""
@@ -124,6 +119,14 @@ class Modelling:
             case "stepwise" | "backward" | "forward" | "both" as way:
                 return te.stepwise(model, way.replace("stepwise", "backward"), **criterion)
         raise unknown("way to select", self.select, _SELECTIONS)
+
+
+def parted(data: Any, drop: Sequence[str] | None) -> "Table":
+    """With the dropped columns aside. An identifier is dropped more often than grouped by."""
+    from trueerror.data.table import Table
+
+    dropped = [name for name in data if name in (drop or ())]
+    return Table(data.drop(columns=dropped), Table(data[dropped])) if dropped else Table(data)
 
 
 def _refuse(name: str, options: list[str]) -> None:

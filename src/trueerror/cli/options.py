@@ -21,9 +21,6 @@ def option(panel: str, help: str, *names: str, **more: Any) -> Any:
     return Option(*names, help=help, rich_help_panel=panel, **more)
 
 
-Metrics = Annotated[list[str] | None, option("Output", "What to score; the first is the headline.")]
-
-
 def undropped(header: Sequence[str], drop: Sequence[str] | None) -> list[str]:
     """The columns that --drop leaves."""
     for name in drop or ():

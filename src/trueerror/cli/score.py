@@ -7,7 +7,8 @@ import typer
 
 import trueerror as te
 from trueerror.cli.commands import command
-from trueerror.cli.options import File, Metrics, Output, Reading, Sampling, option
+from trueerror.cli.options import File, Output, Reading, Sampling, option
+from trueerror.cli.outcomes import By, Headline, Scoring
 from trueerror.errors import InputError
 
 app = typer.Typer()
@@ -31,22 +32,30 @@ class Scored:
 @command(app)
 def score(
     file: File,
-    metric: Metrics = None,
+    by: By = None,
     *,
     scored: Scored,
     sampling: Sampling,
     reading: Reading,
     output: Output,
+    scoring: Scoring,
+    headline: Headline,
 ) -> None:
     """Every metric of predictions made elsewhere, with its interval."""
-    output.check(file)
+    headline.check(output, file)
     if scored.actual in scored.predicted:
         raise InputError(f"Column {scored.actual!r} is both the actual and a prediction.")
     named = [scored.actual, *scored.predicted, *sampling.columns]
+    named += [by] if by is not None and by not in named else []
     data = reading.read(file, named, sampling.time, sampling.identifiers(named))
     keywords = sampling.keywords
     for role in ("group", "time", "weights", "counts"):
         keywords[role] = data[keywords[role]] if keywords[role] else keywords[role]
     predicted = {name: data[name] for name in scored.predicted}
-    keywords |= {"metrics": metric, "kind": scored.kind, "family": scored.family}
-    output.show(te.score(data[scored.actual], predicted, **keywords))
+    keywords |= {
+        "metrics": scoring.metrics,
+        "by": by and data[by],
+        "kind": scored.kind,
+        "family": scored.family,
+    }
+    headline.show(te.score(data[scored.actual], predicted, **keywords), output, [file])

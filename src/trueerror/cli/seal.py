@@ -10,10 +10,9 @@ from typer import Argument
 
 import trueerror as te
 from trueerror.cli.commands import command
-from trueerror.cli.modelling import Modelling
+from trueerror.cli.modelling import Modelling, parted
 from trueerror.cli.options import (
     File,
-    Metrics,
     Output,
     Reading,
     Sampling,
@@ -21,6 +20,7 @@ from trueerror.cli.options import (
     option,
     undropped,
 )
+from trueerror.cli.outcomes import Limits, Scoring
 from trueerror.cli.score import Kind
 from trueerror.errors import InputError
 
@@ -116,7 +116,7 @@ def create(
     identifiers = [name for name in roles if name not in (None, splitting.time)]
     kept = partial(undropped, drop=drop)
     data = reading.read(file, kept, splitting.time, [*map(str, identifiers)], spare=bool(drop))
-    made = te.seal(Modelling(drop=drop).parted(data), path, **keywords_of(splitting))
+    made = te.seal(parted(data, drop), path, **keywords_of(splitting))
     try:
         made.export(train, exporting.predictors, verbatim=exporting.verbatim)
     except InputError as error:
@@ -137,7 +137,6 @@ def score(
     formula: Annotated[
         str | None, Argument(help="Such as 'y ~ a + b'.", show_default=False)
     ] = None,
-    metric: Metrics = None,
     refit: Annotated[
         bool, option("Look", "Then fit to all rows, which ends the looks.", "--refit")
     ] = False,
@@ -147,21 +146,25 @@ def score(
     elsewhere: Elsewhere,
     reading: Reading,
     output: Output,
+    scoring: Scoring,
+    limits: Limits,
 ) -> None:
     """Spend a look on a formula, a --model or a file of --predictions."""
     output.check(str(path), *filter(None, (elsewhere.predictions, elsewhere.trained_on)))
-    seal, shared = te.open_seal(path), {**vars(looking), "metrics": metric}
+    seal, shared = te.open_seal(path), {**vars(looking), "metrics": scoring.metrics}
     if elsewhere.predictions is not None:
         others = {k: v for k, v in vars(modelling).items() if k not in ("target", "family")}
         if formula or refit or any(others.values()):
             raise InputError("--predictions are scored as they are, with no model and no --refit.")
-        output.show(_of_file(seal, elsewhere, modelling, reading, shared))
+        output.show(result := _of_file(seal, elsewhere, modelling, reading, shared))
+        limits.enforce(result)
         return
     if any(vars(elsewhere).values()):
         raise InputError("--predicted, --kind and --trained-on go with --predictions.")
     model = _model(seal, formula, modelling, looking.positive)
     look = seal.refit if refit else seal.score
-    output.show(look(model, modelling.target, drop=modelling.drop or (), **shared))
+    output.show(result := look(model, modelling.target, drop=modelling.drop or (), **shared))
+    limits.enforce(result)
 
 
 @command(app)

@@ -10,35 +10,57 @@ from typer import Argument
 import trueerror as te
 from trueerror.cli.commands import command
 from trueerror.cli.modelling import Modelling
-from trueerror.cli.options import File, Metrics, Output, Reading, Sampling, Work, option
+from trueerror.cli.options import File, Output, Reading, Sampling, Work, option
+from trueerror.cli.outcomes import By, Headline, Scoring
 from trueerror.data import limits
 from trueerror.errors import InputError
 
 app = typer.Typer()
 
 Formula = Annotated[str | None, Argument(help="Such as 'y ~ a + poly(b, 2)'.", show_default=False)]
-Metric = Annotated[str | None, option("Output", "What to score.")]
 
 
 @command(app)
 def assess(
     file: File,
     formula: Formula = None,
-    metric: Metrics = None,
+    by: By = None,
     *,
     modelling: Modelling,
     sampling: Sampling,
     reading: Reading,
     work: Work,
     output: Output,
+    scoring: Scoring,
+    headline: Headline,
 ) -> None:
     """The error to expect on new rows, beside the classic methods."""
+    headline.check(output, file)
+    table = modelling.load(file, [formula] if formula else [], reading, sampling, by)
+    model, metrics = modelling.one(formula, table.data, sampling), scoring.metrics or None
+    with work.keywords(sampling) as keywords:
+        result = te.assess(model, table, modelling.target, metrics=metrics, by=by, **keywords)
+    headline.show(result, output, [file])
+
+
+@command(app)
+def importance(
+    file: File,
+    formula: Formula = None,
+    *,
+    modelling: Modelling,
+    sampling: Sampling,
+    reading: Reading,
+    work: Work,
+    output: Output,
+    scoring: Scoring,
+) -> None:
+    """How much worse the true error is without each term."""
     output.check(file)
-    data = modelling.load(file, [formula] if formula else [], reading, sampling, checked=True)
-    table = modelling.parted(data)
+    table = modelling.load(file, [formula] if formula else [], reading, sampling)
     model = modelling.one(formula, table.data, sampling)
     with work.keywords(sampling) as keywords:
-        result = te.assess(model, table, modelling.target, metrics=metric, **keywords)
+        result = te.importance(model, table, modelling.target, metric=scoring.one, **keywords)
     output.show(result)
 
 
@@ -46,21 +68,22 @@ def assess(
 def compare(
     file: File,
     formulas: Annotated[list[str] | None, Argument(help="Two or more formulas.")] = None,
-    metric: Metric = None,
     *,
     modelling: Modelling,
     sampling: Sampling,
     reading: Reading,
     work: Work,
     output: Output,
+    scoring: Scoring,
+    headline: Headline,
 ) -> None:
     """Which model is best, whether the data can tell, and what picking it costs."""
-    output.check(file)
-    data = modelling.load(file, formulas or [], reading, sampling)
-    models = modelling.models(formulas or [], data, sampling)
+    headline.check(output, file)
+    table = modelling.load(file, formulas or [], reading, sampling)
+    models = modelling.models(formulas or [], table.data, sampling)
     with work.keywords(sampling) as keywords:
-        result = te.compare(models, data, modelling.target, metric=metric, **keywords)
-    output.show(result)
+        result = te.compare(models, table, modelling.target, metrics=scoring.metrics, **keywords)
+    headline.show(result, output, [file])
 
 
 @command(app)
@@ -71,26 +94,27 @@ def curve(
     over: Annotated[
         str, option("Model", "A setting and its values: degree=1..10 or ridge=0,1,10.")
     ],
-    metric: Metric = None,
     modelling: Modelling,
     sampling: Sampling,
     reading: Reading,
     work: Work,
     output: Output,
+    scoring: Scoring,
+    headline: Headline,
 ) -> None:
     """Error against complexity, with the best and the simplest good choice."""
     from trueerror.models.template import filled
 
-    output.check(file)
+    headline.check(output, file)
     name, values = _setting(over)
     formulas = [filled(formula, name, value) for value in values] if formula else []
-    data = modelling.load(file, formulas, reading, sampling)
-    model = modelling.one(formula, data, sampling)
+    table = modelling.load(file, formulas, reading, sampling)
+    model = modelling.one(formula, table.data, sampling)
     with work.keywords(sampling) as keywords:
         result = te.curve(
-            model, data, modelling.target, over={name: values}, metric=metric, **keywords
+            model, table, modelling.target, over={name: values}, metric=scoring.one, **keywords
         )
-    output.show(result)
+    headline.show(result, output, [file])
 
 
 @command(app)
@@ -107,10 +131,10 @@ def audit(
 ) -> None:
     """What the same procedure finds when the target is shuffled."""
     output.check(file)
-    data = modelling.load(file, [formula] if formula else [], reading, sampling)
-    model = modelling.one(formula, data, sampling)
+    table = modelling.load(file, [formula] if formula else [], reading, sampling)
+    model = modelling.one(formula, table.data, sampling)
     with work.keywords(sampling) as keywords:
-        result = te.audit(model, data, modelling.target, shuffles=shuffles, **keywords)
+        result = te.audit(model, table, modelling.target, shuffles=shuffles, **keywords)
     output.show(result)
 
 

@@ -14,6 +14,7 @@ GRAM_COLUMNS = 8_000  # a Gram matrix of this size takes 0.5 GB, and a study hol
 DESIGN_BYTES = 8 * 2**30
 COUNTED_ROWS = 20_000_000  # that a frequency table stands for
 CANDIDATES = 1_000
+SUBGROUPS = 1_000
 REPEATS = 1_000
 RESAMPLES = 1_000_000
 

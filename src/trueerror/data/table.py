@@ -126,6 +126,12 @@ class Table:
             return pd.DataFrame({name: self.column(name) for name in names}, copy=False)
         return frame if positions == slice(len(self.names)) else frame.iloc[:, positions]
 
+    def rows(self, part: slice) -> Any:
+        """These rows, as the kind of table that it was given."""
+        if isinstance(self.data, pd.DataFrame):
+            return self.data.iloc[part]
+        return self.data[part].to_native() if self.is_frame else self.data[part]
+
     @cached_property
     def _in_blocks(self) -> pd.DataFrame:
         """A copy joins the columns of each type, and pandas works on one such block at a time."""

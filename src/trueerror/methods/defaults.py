@@ -43,7 +43,7 @@ def headline_method(engine: Engine, metric: Metric) -> tuple[Method, str]:
     if sample.times is not None:
         return _forward(engine), "the rows are in time order, and it never looks ahead"
     if metric.as_mean() or metric.direction is None:
-        if engine.is_parametric and _is_cheap(engine, each_unit(sample)):
+        if engine.is_parametric and is_cheap(engine, each_unit(sample)):
             return LeaveOneOut(), "each of its fits is nearly the final one"
         if engine.approximates_loo and sample.groups is None:
             return ApproximateLeaveOneOut(), "with this many rows it is all but exact"
@@ -78,7 +78,7 @@ def _forward(engine: Engine) -> Forward:
     stepwise = by_algebra or (times <= _MANY_TIMES and not sample.response.classes)
     every = Forward(horizon=1 if stepwise else ceil(tested / _ORIGINS["standard"]))
     origins = _ORIGINS[effort] * (_BY_ALGEBRA if by_algebra else 1)
-    if ceil(tested / every.horizon) <= origins or _is_cheap(engine, every.plans(sample)[0]):
+    if ceil(tested / every.horizon) <= origins or is_cheap(engine, every.plans(sample)[0]):
         return every
     return ThinnedForward(horizon=every.horizon, origins=origins)
 
@@ -107,17 +107,17 @@ def shared_method(engines: Sequence[Engine], metric: Metric) -> Method:
     return max((headline_method(engine, metric)[0] for engine in engines), key=thrift)
 
 
-def inner_method(engines: Sequence[Engine]) -> Method:
+def inner_method(engines: Sequence[Engine], metric: Metric) -> Method:
     """For a choice that is itself made within every fit."""
     sample = engines[0].sample
     if sample.times is not None:
         return Forward(horizon=ceil((int(sample.times.max()) + 1) / 2 / _INNER_FOLDS))
-    if all(engine.fast and engine.uses_leverages for engine in engines):
+    if not metric.pairwise and all(engine.fast and engine.uses_leverages for engine in engines):
         return LeaveOneOut()
     return CrossValidation(min(_INNER_FOLDS, sample.units))
 
 
-def _is_cheap(engine: Engine, plan: Plan) -> bool:
+def is_cheap(engine: Engine, plan: Plan) -> bool:
     cost, effort = engine.cost(plan), engine.sample.settings.effort
     most_refits = _LINEAR_REFITS[effort] if plan.length <= _MANY_ROWS else 0
     return cost.cells <= _CELLS[effort] and cost.refits <= most_refits
@@ -129,7 +129,7 @@ def affords_bootstrap(engine: Engine) -> bool:
         return False
     if width is None or rows > _MANY_ROWS or rows * width * min(width, rows) > _BOOTSTRAP_WORK:
         return False
-    return engine.fast or _is_cheap(engine, each_unit(engine.sample))
+    return engine.fast or is_cheap(engine, each_unit(engine.sample))
 
 
 def side_methods(engine: Engine, headline: Method) -> Sequence[Method]:

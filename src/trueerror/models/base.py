@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Generator, Hashable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -112,6 +112,7 @@ class Fitted(ABC):
     origin: Origin | None = None
     events: tuple[str, ...] = ()
     kept: Sequence[str] = ()
+    conformal: Callable[[Any, float], tuple[Floats, Floats]] | None = None
 
     @abstractmethod
     def predict(self, new_rows: Any) -> Any:
@@ -119,6 +120,15 @@ class Fitted(ABC):
 
     @abstractmethod
     def predict_sample(self, sample: Sample, log: FitLog) -> Predictions: ...
+
+    def predict_interval(self, new_rows: Any, level: float = 0.9) -> tuple[Floats, Floats]:
+        """The low and high ends of a range that holds a new row's target with this chance."""
+        if self.conformal is None:
+            raise InputError(
+                "Intervals come from the training rows, which a saved or copied fit does not keep. "
+                "Fit the model again."
+            )
+        return self.conformal(new_rows, level)
 
     def as_engine(self, sample: Sample) -> "Engine | None":
         """If this fit made a choice, the chosen model alone on these rows."""
@@ -144,6 +154,10 @@ class Model(ABC):
         """The model with no predictors, where that is more than a mean."""
         return None
 
+    def inputs(self, sample: Sample, new_rows: Any) -> Any:
+        """New rows, with the columns and names that `sample.x` has."""
+        return new_rows
+
     def choices(self, sample: Sample) -> list[str]:
         """If it `selects`, all that a fit might have `kept`."""
         return []
@@ -165,6 +179,11 @@ class Engine:
     def __init__(self, model: Model, sample: Sample) -> None:
         self.model, self.sample = model, sample
         self._made: dict[Hashable, tuple[Predictions, FitLog]] = {}
+
+    @property
+    def has_coefficients(self) -> bool:
+        """Whether it can keep every split's fit at little cost."""
+        return False
 
     @property
     def is_parametric(self) -> bool:
@@ -238,6 +257,15 @@ class Engine:
         predictions, found = self._made[plan.key]
         log.add(found)
         return predictions
+
+    def fits_of(self, plan: Plan, log: FitLog) -> tuple[Callable[[Any], Floats], Floats]:
+        """What predicts new rows by each split's fit, and the scores for `plan.rows`."""
+        fits, scores = [], np.empty(len(plan.rows))
+        for split in range(plan.size):
+            entries, train = plan.entries(split), self.sample.take(plan.train(split))
+            fits.append(fit := attempt(partial(self.model.fit, train), _named(plan, split)))
+            scores[entries] = _predicted(fit, self.sample.take(plan.rows[entries]), log).scores
+        return lambda rows: np.array([fit.predict(rows) for fit in fits], dtype=float), scores
 
     def resampled(self, plan: Resamples, log: FitLog) -> tuple[Predictions, Bools]:
         """Each resample's predictions for all rows, and which resamples could be fitted."""

@@ -1,6 +1,7 @@
 """Several models on the same rows, and a verdict."""
 
-from dataclasses import dataclass, fields
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 from trueerror.display.numbers import counted, span
@@ -14,7 +15,8 @@ from trueerror.results.words import plain
 
 @dataclass(frozen=True)
 class Candidate:
-    """`difference` is this model's value minus the best one's. Criteria are for y's own scale."""
+    """`difference` is this model's value minus the best one's. Criteria are for y's own scale.
+    `others` are its further metrics, by name."""
 
     model: Any
     value: float
@@ -29,6 +31,7 @@ class Candidate:
     aicc: float | None = None
     bic: float | None = None
     akaike_weight: float | None = None
+    others: Mapping[str, Estimate] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, repr=False, kw_only=True, eq=False)
@@ -41,6 +44,8 @@ class Comparison(Result):
     candidates: tuple[Candidate, ...]
     method: str
     metric_label: str
+    lower_is_better: bool = True
+    headings: Mapping[str, str] = field(default_factory=dict)  # of the further metrics
     notes: tuple[str, ...] = ()
 
     @property
@@ -58,9 +63,15 @@ class Comparison(Result):
         )
 
     def records(self) -> PageTable:
-        header = [field.name for field in fields(Candidate)]
-        rows = [[plain(c.model), *(getattr(c, n) for n in header[1:])] for c in self.candidates]
-        return PageTable("Models", header, rows)
+        header = [each.name for each in fields(Candidate)[:-1]]
+        ends = {"value": "", "low": "_low", "high": "_high"}
+        further = [(name, end) for name in self.headings for end in ends]
+        rows = [
+            [plain(c.model), *(getattr(c, name) for name in header[1:])]
+            + [getattr(c.others.get(name), end, None) for name, end in further]
+            for c in self.candidates
+        ]
+        return PageTable("Models", header + [name + ends[end] for name, end in further], rows)
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -69,6 +80,7 @@ class Comparison(Result):
             "verdict": self.verdict,
             "headline": self.headline.to_dict(),
             "method": self.method,
+            "lower_is_better": self.lower_is_better,
             "models": self.records().dicts(),
             **self.shared_fields(),
         }
@@ -130,6 +142,7 @@ class Comparison(Result):
                     c.training,
                     c.difference,
                     interval,
+                    *(getattr(c.others.get(name), "value", None) for name in self.headings),
                     *criteria * weighed,
                 ]
             )
@@ -139,6 +152,8 @@ class Comparison(Result):
             "training",
             "vs best",
             self.headline.interval_name,
+            *self.headings.values(),
         ]
-        note = f"* Scored best. = Not shown to be worse. By {self.method}."
+        better = "lower" if self.lower_is_better else "higher"
+        note = f"* Scored best: {better} is better. = Not shown to be worse. By {self.method}."
         return PageTable("", header + ["AICc", "weight"] * weighed, rows, note)

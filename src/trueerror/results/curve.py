@@ -102,12 +102,13 @@ class Curve(Result):
             rows.append(
                 [_named(p.setting) + mark, p.value, interval, p.training, p.optimism, *more]
             )
+        better = "lower" if self.lower_is_better else "higher"
         header = [self.parameter, self.headline.heading, self.headline.interval_name]
         return PageTable(
             "",
             [*header, "training", "optimism", *criteria],
             rows,
-            f"* Scored best. By {self.method}.",
+            f"* Scored best: {better} is better. By {self.method}.",
         )
 
     def charts(self) -> list[Chart]:

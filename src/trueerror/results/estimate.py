@@ -1,11 +1,12 @@
 """One method's answer for one metric."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from trueerror.display.numbers import show, span
 from trueerror.display.page import Page
-from trueerror.errors import Caution
+from trueerror.errors import Caution, InputError
+from trueerror.results.predictions import PredictionTable
 from trueerror.results.result import Printable, caution_records, led
 
 
@@ -21,9 +22,20 @@ class Estimate(Printable):
     cautions: tuple[Caution, ...] = ()
     level: float = 0.95
     heading: str = ""  # the metric's, in a table
+    held_out: PredictionTable | None = field(default=None, compare=False)
 
     def __float__(self) -> float:
         return self.value
+
+    @property
+    def predictions(self) -> Any:
+        """The held-out predictions behind the figure, as a pandas frame."""
+        if self.held_out is None:
+            raise InputError(
+                f"The predictions of {self.method} are not kept. A report's headline has them, and "
+                "so has te.estimate by cross-validation, a holdout or forward validation."
+            )
+        return self.held_out.frame()
 
     @property
     def interval(self) -> str:

@@ -80,6 +80,30 @@ class Report(Result):
             page = section.joined_to(page)
         return page
 
+    @property
+    def predictions(self) -> Any:
+        """The held-out predictions behind the headline, as a pandas frame."""
+        return self.headline.predictions
+
+    @property
+    def by(self) -> Any:
+        """The headline's metric within each level of `by`, as a pandas frame."""
+        return self.frame("by")
+
+    @property
+    def pooled(self) -> dict[str, float] | None:
+        """With `group` and `by` on one column: the random-effects `value`, its `low` and `high`,
+        and the range from `new_low` to `new_high` to expect at another."""
+        return self._recorded("pooled")
+
+    @property
+    def error_bound(self) -> float | None:
+        """For a quantity, the size of error that 9 in 10 new rows stay within."""
+        return self._recorded("error_bound")
+
+    def _recorded(self, name: str) -> Any:
+        return next((each.record[name] for each in self.sections if name in each.record), None)
+
     def frame(self, name: str) -> Any:
         """A section's table as a pandas frame; None if no section has it."""
         return next((s.frames[name].frame() for s in self.sections if name in s.frames), None)

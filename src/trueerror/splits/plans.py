@@ -234,6 +234,20 @@ class Listed(Plan):
         return np.array(counts, dtype=float).reshape(len(splits), self.length)
 
 
+class Tested(Plan):
+    """Some of another plan's entries, to be scored and not fitted."""
+
+    def __init__(self, length: int, rows: Ints, split: Ints, pairing: tuple[Ints, Ints]) -> None:
+        self.length, self.size = length, int(split.max(initial=0)) + 1
+        self.rows, self.split, self._pairing = rows, split, pairing
+
+    def counts(self, splits: Ints) -> Floats:
+        raise NotImplementedError
+
+    def pairing(self) -> tuple[Ints, Ints]:
+        return self._pairing
+
+
 class Everything(Listed):
     """Trains on all rows and tests them too."""
 

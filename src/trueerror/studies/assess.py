@@ -23,6 +23,7 @@ from trueerror.models.baseline import last_values
 from trueerror.results.estimate import Estimate
 from trueerror.results.report import Report, Selection
 from trueerror.studies.diagnostics import diagnostics
+from trueerror.studies.misses import original_scale, usual_miss, worst_rows
 from trueerror.studies.road import Checked, SingleEvaluation, checked
 from trueerror.studies.running import run_methods
 from trueerror.studies.setup import (
@@ -32,7 +33,9 @@ from trueerror.studies.setup import (
     estimate_of,
     require_method,
     source_of,
+    with_predictions,
 )
+from trueerror.studies.subgroups import levels_of, subgroups
 
 
 def assess(
@@ -42,21 +45,23 @@ def assess(
     *,
     metrics: MetricLike | Sequence[MetricLike] | None = None,
     methods: Method | Sequence[Method] | None = None,
+    by: Any = None,
     **options: Unpack[Options],
 ) -> Report:
     """How wrong the model will be on new rows, by the method that suits it, beside the others.
 
-    The first of `metrics` is the headline's. `methods` replace those that stand beside it.
+    The first of `metrics` is the headline's. `methods` replace those that stand beside it. `by`
+    names a column within whose levels the error is given too.
     """
     asked, wanted = [require_method(method) for method in as_list(methods)], as_list(metrics)
-    road = checked(
-        partial(SingleEvaluation, model, wanted), source_of(data, target, options, wanted)
-    )
+    source = source_of(data, target, options, wanted)
+    levels = None if by is None else levels_of(source.table, by)
+    road = checked(partial(SingleEvaluation, model, wanted), replace(source, needs_labels=True))
     run = road.leading
     engine, sample, first, main = run.engine, run.sample, run.metric, run.outcome
     outcomes, notes = _side_by_side(road, asked)
     own = (*road.cautions, *data_cautions(engine), *loss_cautions(sample, first, main))
-    headline = estimate_of(engine, main, first, *own)
+    headline = with_predictions(estimate_of(engine, main, first, *own), main.held_out)
     training = estimate_of(engine, outcomes["training"], first)
     estimates = [
         estimate_of(engine, outcome, metric)
@@ -92,7 +97,13 @@ def assess(
         cautions=distinct(
             [*road.cautions, *unskilled, *headline.cautions, *of_fits, *criteria.cautions]
         ),
-        sections=(diagnostics(main.held_out[0]),),
+        sections=(
+            usual_miss(first, main.held_out),
+            original_scale(engine, main.finding(first), main.label),
+            subgroups(levels, first, main.finding(first), main.held_out),
+            diagnostics(first, main.held_out[0]),
+            worst_rows(first, main.held_out[0]),
+        ),
         provenance=road.provenance(),
     )
 

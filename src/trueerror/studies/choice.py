@@ -1,6 +1,6 @@
 """What `compare` and `curve` share: models on the same rows, and the best one's true error."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -27,6 +27,7 @@ from trueerror.studies.setup import (
     fit_cautions,
     require_method,
     source_of,
+    with_predictions,
 )
 
 
@@ -35,18 +36,17 @@ def evaluated(
     data: Any,
     target: Any,
     method: Method | None,
-    metric: MetricLike | None,
+    wanted: Sequence[MetricLike],
     options: Options,
 ) -> Checked[PairedEvaluation]:
     method = None if method is None else require_method(method)
     models = on_one_scale(models)
-    wanted = [] if metric is None else [metric]
 
     def evaluate(source: Source) -> PairedEvaluation:
         sample = with_copies_together(shared_rows(models, source))
-        engines, chosen = engines_of(models, sample), metrics_for(sample, wanted)[0]
+        engines, (chosen, *others) = engines_of(models, sample), metrics_for(sample, wanted)
         used = method or shared_method(list(engines.values()), chosen)
-        return PairedEvaluation(sample, engines, chosen, used)
+        return PairedEvaluation(sample, engines, chosen, used, others if wanted else ())
 
     source = replace(source_of(data, target, options), needs_labels=True)
     return checked(evaluate, source, obeyed=method is not None)
@@ -57,6 +57,7 @@ def honest_headline(road: Checked[PairedEvaluation]) -> Estimate:
     paired, cautions = road.leading, cautions_of(road)
     metric, best = paired.metric, paired.best
     own = estimate_of(paired.engines[best], paired.outcomes[best], metric, *cautions)
+    own = with_predictions(own, paired.outcomes[best].held_out)
     winner = list(paired.engines).index(best)
     cost = picking_cost(paired.sample, list(paired.pointwise.values()), winner)
     value = float(metric.value_of(paired.pointwise[best].loss + cost))

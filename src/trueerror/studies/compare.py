@@ -14,6 +14,7 @@ from trueerror.selection.candidates.likelihoods import akaike_weights, comparabl
 from trueerror.selection.candidates.shared_rows import named_models
 from trueerror.selection.candidates.smearing import OnOriginalScale
 from trueerror.studies.choice import cautions_of, evaluated, honest_headline
+from trueerror.studies.setup import as_list, estimate_of
 
 
 def compare(
@@ -22,11 +23,16 @@ def compare(
     target: Any = None,
     *,
     method: Method | None = None,
-    metric: MetricLike | None = None,
+    metric: MetricLike | Sequence[MetricLike] | None = None,
+    metrics: MetricLike | Sequence[MetricLike] | None = None,
     **options: Unpack[Options],
 ) -> Comparison:
-    """Scores models, a dict by name or a list, on the same rows and splits."""
-    road = evaluated(named_models(models), data, target, method, metric, options)
+    """Scores models, a dict by name or a list, on the same rows and splits.
+
+    `metric` and `metrics` each take one or several. The first ranks the models.
+    """
+    wanted = as_list(metric) + as_list(metrics)
+    road = evaluated(named_models(models), data, target, method, wanted, options)
     paired = road.leading
     criteria = comparable_criteria(paired.engines)
     weights = akaike_weights(criteria)
@@ -53,9 +59,22 @@ def compare(
         candidates=tuple(candidates),
         method=paired.outcomes[paired.best].label,
         metric_label=paired.metric.label,
-        notes=tuple(notes),
+        lower_is_better=paired.metric.sign > 0,
+        headings={each.name: each.heading for each in paired.others},
+        notes=(*notes, *_refusals(paired)),
         cautions=cautions_of(road),
         provenance=road.provenance(),
+    )
+
+
+def _refusals(paired: PairedEvaluation) -> list[str]:
+    refused = (
+        (m, o) for m in paired.others for o in paired.outcomes.values() if m.name in o.refusals
+    )
+    return list(
+        dict.fromkeys(
+            f"There is no {m.label} by {o.label}: {o.refusals[m.name]}." for m, o in refused
+        )
     )
 
 
@@ -88,4 +107,9 @@ def _candidate(
         aicc=criteria.aicc,
         bic=criteria.bic,
         akaike_weight=weight,
+        others={
+            each.name: estimate_of(paired.engines[name], paired.outcomes[name], each)
+            for each in paired.others
+            if each.name in paired.outcomes[name].findings
+        },
     )

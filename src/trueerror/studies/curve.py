@@ -38,7 +38,7 @@ def curve(
     models = named_models(
         {name: adapted.varied(parameter, value) for name, value in settings.items()}
     )
-    road = evaluated(models, data, target, method, metric, options)
+    road = evaluated(models, data, target, method, [] if metric is None else [metric], options)
     paired = road.leading
     criteria = comparable_criteria(paired.engines)
     points = [

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 from typing import Any, Unpack
 
@@ -30,9 +30,11 @@ from trueerror.results.result import Provenance
 from trueerror.results.scores import Difference, Scores
 from trueerror.splits.plans import Everything, Plan
 from trueerror.studies.diagnostics import diagnostics
+from trueerror.studies.misses import usual_miss, worst_rows
 from trueerror.studies.predictions import Given, as_series, named_columns, read_predictions
 from trueerror.studies.scope import scope_of
-from trueerror.studies.setup import as_list, distinct, source_of
+from trueerror.studies.setup import as_list, distinct, source_of, with_predictions
+from trueerror.studies.subgroups import levels_of, subgroups
 
 _MORE = {"number": ["mae"], "probability": ["error_rate"]}
 
@@ -44,21 +46,22 @@ def score(
     metrics: MetricLike | Sequence[MetricLike] | None = None,
     kind: str | None = None,
     family: str = "gaussian",
+    by: Any = None,
     **options: Unpack[Options],
 ) -> Scores:
     """Every metric of these predictions with its interval, beside the baseline's.
 
     `predicted` is a vector; a mapping or table of several, each compared with the first; or one
     column of probabilities for each class. `kind` overrides what they are taken for: "number",
-    "probability", "score" or "label". `family` chooses the deviance. `group`, `time` and `weights`
-    are arrays.
+    "probability", "score" or "label". `family` chooses the deviance. `group`, `time`, `weights`
+    and `by` are arrays.
     """
     wanted = [find_metric(metric) for metric in as_list(metrics)]
     name = getattr(actual, "name", None)
     name = "actual" if name in (None, "") else str(name)
     values, columns = as_series(actual, "actual column"), named_columns(predicted)
     # The first row labels stand for all, so that another order is refused.
-    vectors = (values, *columns.values(), *options.values())
+    vectors = (values, *columns.values(), by, *options.values())
     labelled = (v for v in vectors if isinstance(v, pd.Series) and len(v) == len(values))
     index = next((vector.index for vector in labelled), None)
     source = source_of(pd.DataFrame({name: values}, index, copy=False), name, options, wanted)
@@ -66,7 +69,19 @@ def score(
         source.table.vector(column, f"column {label!r}")
     given = read_predictions(source, columns, wanted, kind, family)
     reason = "This holds if the model was fitted and chosen without these rows."
-    return Scoring(given, Everything(len(given.sample)), wanted).report(reason)
+    scoring = Scoring(given, Everything(len(given.sample)), wanted)
+    report, first, main = scoring.report(reason), scoring.metrics[0], scoring.outcomes[0]
+    # These tell of single rows, which a seal's report must not.
+    levels = None if by is None else levels_of(source.table, by)
+    sections = (
+        usual_miss(first, main.held_out),
+        subgroups(levels, first, main.finding(first), main.held_out),
+        *report.sections,
+        worst_rows(first, main.held_out[0]),
+    )
+    return replace(
+        report, headline=with_predictions(report.headline, main.held_out), sections=sections
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -159,7 +174,7 @@ class Scoring:
             event=None if sample.output == "label" else sample.response.event,
             notes=(*self.given.notes, *self._cut(), *self._many(), *refusals),
             cautions=distinct([*headline.cautions, *(c for e in estimates for c in e.cautions)]),
-            sections=(diagnostics(main.held_out[0]),),
+            sections=(diagnostics(first, main.held_out[0]),),
             provenance=Provenance(
                 sample.settings.seed,
                 sample.source.length,

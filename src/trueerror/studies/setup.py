@@ -1,6 +1,7 @@
 """What every verb does first and last: an engine from its arguments, estimates from findings."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,12 +13,14 @@ from trueerror.data.settings import Options, Settings
 from trueerror.data.table import Table
 from trueerror.display.numbers import counted
 from trueerror.errors import Caution, InputError
+from trueerror.inference.held_out import HeldOut
 from trueerror.methods.method import Method, MethodResult
 from trueerror.metrics.choice import MetricLike, reads_labels
 from trueerror.metrics.metric import Metric
 from trueerror.models.adapt import as_model
 from trueerror.models.base import Engine, FitLog
 from trueerror.results.estimate import Estimate
+from trueerror.results.predictions import PredictionTable, Repeat
 from trueerror.results.result import Provenance
 from trueerror.results.scope import Scope
 
@@ -64,6 +67,20 @@ def estimate_of(engine: Engine, outcome: MethodResult, metric: Metric, *more: Ca
     return Estimate(
         float(finding.value), low, high, metric.name, outcome.label, cautions, level, metric.heading
     )
+
+
+def with_predictions(estimate: Estimate, repeats: Sequence[HeldOut]) -> Estimate:
+    if not repeats:
+        return estimate
+    sample = repeats[0].sample
+    parts = [
+        Repeat(h.plan.rows, h.plan.split, h.predictions.scores, h.predictions.own_labels)
+        for h in repeats
+    ]
+    table = PredictionTable(
+        sample.ids, sample.y, sample.response.classes, sample.output == "label", parts
+    )
+    return replace(estimate, held_out=table)
 
 
 def distinct(cautions: Iterable[Caution]) -> tuple[Caution, ...]:

@@ -11,6 +11,7 @@ from trueerror.methods.method import Method
 from trueerror.metrics.choice import MetricLike, metrics_for
 from trueerror.results.criteria import Criteria
 from trueerror.results.estimate import Estimate
+from trueerror.studies.conformal import Conformal
 from trueerror.studies.road import SingleEvaluation, checked
 from trueerror.studies.setup import (
     data_cautions,
@@ -19,6 +20,7 @@ from trueerror.studies.setup import (
     estimate_of,
     require_method,
     source_of,
+    with_predictions,
 )
 
 
@@ -43,7 +45,7 @@ def estimate(
         chosen = metrics_for(engine.sample, wanted)[0]
         outcome = require_method(method).run(engine, [chosen])
     cautions = (*checks, *data_cautions(engine), *loss_cautions(engine.sample, chosen, outcome))
-    return estimate_of(engine, outcome, chosen, *cautions)
+    return with_predictions(estimate_of(engine, outcome, chosen, *cautions), outcome.held_out)
 
 
 def criteria(model: Any, data: Any, target: Any = None, **options: Unpack[Options]) -> Criteria:
@@ -54,5 +56,8 @@ def criteria(model: Any, data: Any, target: Any = None, **options: Unpack[Option
 
 
 def fit(model: Any, data: Any, target: Any = None, **options: Unpack[Options]) -> Any:
-    """The model fitted to all rows. It has `predict`; a linear one, `terms` and `coefficients`."""
-    return engine_for(model, source_of(data, target, options)).fitted
+    """The model fitted to all rows. It has `predict` and, for a quantity, `predict_interval`; a
+    linear one has `terms` and `coefficients`."""
+    engine = engine_for(model, source_of(data, target, options))
+    engine.fitted.conformal = Conformal(engine)
+    return engine.fitted

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
@@ -120,6 +121,27 @@ class CoefficientEngine(LinearEngine):
             else:
                 self._fill(plan, batch, coefficients, predictions)
         return np.flatnonzero(~sound)
+
+    @property
+    def has_coefficients(self) -> bool:
+        return self.is_parametric and self.fast and not self.basis.redundant
+
+    def fits_of(self, plan: Plan, log: FitLog) -> tuple[Callable[[Any], Floats], Floats]:
+        if not self.has_coefficients:
+            return super().fits_of(plan, log)
+        scores = self.held_out(plan, log).scores
+        fits = LinearFit(self.problem).with_coefficients(self.problem, self.each_fit(plan, scores))
+        model, sample = self.model, self.sample
+        return lambda rows: fits.predict(model.inputs(sample, rows)), scores
+
+    def each_fit(self, plan: Plan, held_out: Floats) -> Floats:
+        """The coefficients of every split. One that loses rank has the full fit's."""
+        batches = (
+            np.arange(plan.size)[b] for b in blocks(plan.size, self.cells(plan), BATCH_CELLS)
+        )
+        found = (self.coefficients(plan, splits, FitLog()) for splits in batches)
+        full = self.problem.solution.coefficients
+        return np.vstack([np.where(sound[:, None], each, full) for each, sound in found])
 
     def means(self, eta: Floats, rows: Rows) -> Floats:
         with np.errstate(divide="ignore"):  # in splits that will be refitted

@@ -1,5 +1,6 @@
 """A fitted linear model. It holds no rows."""
 
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -25,12 +26,20 @@ class LinearFit(Fitted):
         if problem.basis.null.size and problem.design.factors:
             beta = _settled(beta, problem.basis.null, problem)
         self._slopes, self._shift = beta[int(centred.intercept) :], centred.shift
-        self._level = float(beta[0] + centred.centre) if centred.intercept else 0.0
+        self._level: Any = float(beta[0] + centred.centre) if centred.intercept else 0.0
         self._loss, self._imputation = problem.objective.loss, problem.imputation
         self._design, self._x = problem.design.without_rows(), sample.x.take(np.arange(0))
         self._array_width = None if sample.source.table.is_frame else len(sample.source.table.names)
         self.width = centred.width
         self.events = ("separation",) if problem.separated else ()
+
+    def with_coefficients(self, problem: Problem, rows: Floats) -> "LinearFit":
+        """Several fits at once, one a row of coefficients in the problem's basis."""
+        several, centred, back = copy(self), problem.centred, problem.basis.back
+        rows = rows if back is None else rows @ back.T
+        several._slopes = rows[:, int(centred.intercept) :]
+        several._level = rows[:, :1] + centred.centre if centred.intercept else 0.0
+        return several
 
     @property
     def terms(self) -> list[str]:
@@ -61,10 +70,13 @@ class LinearFit(Fitted):
         needed = used if x.imputed is None else columns_of((), x.offsets)
         gaps = [rows for name, rows in columns.gaps().items() if name in needed]
         whole = ~np.any([np.zeros(table.length, dtype=bool), *gaps], axis=0)
-        ids, predictions = np.flatnonzero(whole), np.full(table.length, np.nan)
+        ids, predictions = (
+            np.flatnonzero(whole),
+            np.full((*self._slopes.shape[:-1], table.length), np.nan),
+        )
         if len(ids):
             columns = columns.take(ids).typed_like(x.columns)
-            predictions[ids] = self._means(
+            predictions[..., ids] = self._means(
                 columns, total_offset(x.offsets, columns, ids), ids, FitLog()
             )
         return predictions
@@ -77,9 +89,10 @@ class LinearFit(Fitted):
             columns = self._imputation.apply(columns)
         matrix, unseen = self._design.apply(columns, ids)
         log.unseen.update(ids[unseen].tolist())
+        slopes = np.atleast_2d(self._slopes)
         parts = blocks(matrix.length, matrix.stored, least=256)
-        products = each_of(lambda rows: matrix.times(rows, self._slopes[None], self._shift), parts)
-        eta = self._level + np.hstack(products)[0]
+        products = each_of(lambda rows: matrix.times(rows, slopes, self._shift), parts)
+        eta = self._level + np.hstack(products).reshape(*self._slopes.shape[:-1], -1)
         return self._loss.means(eta if offset is None else eta + offset)
 
 

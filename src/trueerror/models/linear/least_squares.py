@@ -67,6 +67,14 @@ class LeastSquares(CoefficientEngine):
             unseen = np.bincount(codes, weights)[codes[rows]] == 0
             log.unseen.update(self.sample.ids[rows[unseen]].tolist())
 
+    def each_fit(self, plan: Plan, held_out: Floats) -> Floats:
+        problem = self.problem
+        if not isinstance(plan, EachRow) or problem.objective.penalty or problem.design.factors:
+            return super().each_fit(plan, held_out)
+        pulls = self.sample.weights * (self.sample.y - held_out)  # by Sherman and Morrison
+        moves = problem.hessian.whitened(slice(None)) @ problem.hessian.whitener.T
+        return problem.solution.coefficients - moves * pulls[:, None]
+
     def leave_each_out(self, plan: EachRow, predictions: Floats, log: FitLog) -> Ints:
         problem, basis, y = self.problem, self.basis, self.sample.y
         # One product gives the whitened rows and, last, the fitted values.

@@ -106,6 +106,11 @@ class Estimator(Model):
             return sample
         return replace(sample, output=output_of(self.template))
 
+    def inputs(self, sample: Sample, new_rows: Any) -> Any:
+        table = Table(new_rows)
+        x = self.readable(table, Header.of(sample.source).predictors_in(table))
+        return pd.DataFrame(np.asarray(x), columns=Table(sample.x).names)
+
     def varied(self, name: str, value: Any) -> "Estimator":
         if not hasattr(self.template, "get_params"):
             raise InputError(f"{self!r} has no get_params, so its settings cannot be varied.")

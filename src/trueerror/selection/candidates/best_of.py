@@ -10,7 +10,7 @@ from trueerror.errors import InputError
 from trueerror.methods.defaults import inner_method
 from trueerror.methods.method import Method
 from trueerror.methods.validation import Training, Validation
-from trueerror.metrics.choice import metrics_for
+from trueerror.metrics.choice import MetricLike, find_metric, metrics_for
 from trueerror.metrics.metric import Metric
 from trueerror.models.base import Engine, FitLog, Fitted, Model
 from trueerror.selection.candidates.evaluation import PairedEvaluation
@@ -27,11 +27,16 @@ from trueerror.selection.candidates.smearing import split_like
 from trueerror.selection.terms.searches import CRITERIA, criterion_label
 
 
-def best_of(candidates: Any, by: Method | str | None = None, rule: str = "best") -> Model:
+def best_of(
+    candidates: Any,
+    by: Method | str | None = None,
+    rule: str = "best",
+    metric: MetricLike | None = None,
+) -> Model:
     """Picks one of the candidates, a list or a dict by name, from its training rows alone.
 
     `by` is a method or a criterion's name. With `rule="one_se"` it picks the simplest candidate
-    within one standard error of the best.
+    within one standard error of the best. A method scores by `metric`, or the target's usual one.
     """
     require_choice("rule", rule, ("best", "one_se"))
     if isinstance(by, str):
@@ -40,7 +45,10 @@ def best_of(candidates: Any, by: Method | str | None = None, rule: str = "best")
         raise InputError(f"by is a criterion or a method such as te.LeaveOneOut(), not {by!r}.")
     if rule == "one_se" and (isinstance(by, Training) or not isinstance(by, Validation | None)):
         raise InputError("The one-SE rule needs held-out losses: choose by cross-validation.")
-    return BestOf(on_one_scale(named_models(candidates)), by, rule)
+    wanted = () if metric is None else (find_metric(metric),)
+    if wanted and (isinstance(by, str) or wanted[0].direction is None):
+        raise InputError("metric goes with a method, and must have a better and a worse.")
+    return BestOf(on_one_scale(named_models(candidates)), by, rule, wanted)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -48,17 +56,19 @@ class BestOf(Choosing):
     models: dict[str, Model]
     by: Method | str | None
     rule: str
+    wanted: tuple[Metric, ...] = ()
 
     def __repr__(self) -> str:
         how = f" by {criterion_label(self.by)}" if isinstance(self.by, str) else ""
-        rule = ", by the one-SE rule" * (self.rule == "one_se")
+        how += "".join(f" by {metric.label}" for metric in self.wanted)
+        rule = ", by the one-SE rule" if self.rule == "one_se" else ""
         return f"the best of {len(self.models)} models{how}{rule}"
 
     def prepare(self, source: Source) -> Sample:
         return shared_rows(self.models, replace(source, needs_labels=True))
 
     def fit(self, sample: Sample) -> Fitted:
-        engines, metric = engines_of(self.models, sample), metrics_for(sample)[0]
+        engines, metric = engines_of(self.models, sample), metrics_for(sample, self.wanted)[0]
         if isinstance(self.by, str):
             name = best_by(self.by, engines)
         else:
@@ -75,13 +85,14 @@ class BestOf(Choosing):
         raise InputError("curve cannot vary the candidates of best_of. Use compare.")
 
     def _by_method(self, sample: Sample, engines: dict[str, Engine], metric: Metric) -> str:
-        method = self.by if isinstance(self.by, Method) else inner_method(list(engines.values()))
+        method = (
+            self.by if isinstance(self.by, Method) else inner_method(list(engines.values()), metric)
+        )
         if isinstance(method, Validation) and not isinstance(method, Training):
             paired = PairedEvaluation(sample, engines, metric, method)
             return paired.best if self.rule == "best" else paired.simplest
-        return min(
-            engines, key=lambda name: method.run(engines[name], [metric]).finding(metric).value
-        )
+        found = {name: method.run(each, [metric]).finding(metric) for name, each in engines.items()}
+        return min(found, key=lambda name: metric.loss_of(found[name].value))
 
 
 class _Picked(Fitted):

@@ -1,6 +1,6 @@
 """Scores several models on the same splits."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from math import isclose
@@ -25,6 +25,7 @@ class PairedEvaluation:
     engines: Mapping[str, Engine]
     metric: Metric
     method: Method
+    others: Sequence[Metric] = ()  # scored beside it, and ranking nothing
 
     @cached_property
     def _null(self) -> Engine | None:
@@ -43,15 +44,15 @@ class PairedEvaluation:
             raise InputError(
                 f"The {self.metric.label} has no better and worse, so it cannot rank models."
             )
-        plans, outcomes = method.plans(self.sample), {}
+        metrics, plans, outcomes = [self.metric, *self.others], method.plans(self.sample), {}
         slowest = min(self.engines.values(), key=lambda engine: engine.fast)
-        pairs = method.pair_plan(slowest) if self.metric.pairwise else None
+        pairs = method.pair_plan(slowest) if any(m.pairwise for m in metrics) else None
         named = track(
             self.engines.items(), len(self.engines), "Comparing", self.sample.settings.progress
         )
         for name, engine in named:
             try:
-                outcomes[name] = method.run_plans(engine, [self.metric], plans, pairs, self._null)
+                outcomes[name] = method.run_plans(engine, metrics, plans, pairs, self._null)
             except Error as error:
                 raise type(error)(f"{name}: {error}") from error
         return outcomes

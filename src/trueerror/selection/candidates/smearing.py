@@ -113,8 +113,11 @@ class OnOriginalScale(Model):
         )
 
     def prepare(self, source: Source) -> Sample:
-        inner, name = self.model.prepare(source), self.response.columns[0]
-        y = np.asarray(as_column(source.table.column(name)))[inner.ids]
+        return self.of_inner(self.model.prepare(source))
+
+    def of_inner(self, inner: Sample) -> Sample:
+        name = self.response.columns[0]
+        y = np.asarray(as_column(inner.source.table.column(name)))[inner.ids]
         with np.errstate(all="ignore"):
             if (
                 inner.output != "number"
@@ -128,6 +131,22 @@ class OnOriginalScale(Model):
         for step in reversed(self._steps):
             values = step.undo(values)
         return values
+
+    def smeared(self, centres: Floats, residuals: Floats, weights: Floats) -> Floats:
+        if len(centres) > _GRID and len(centres) * len(residuals) > _EXACT_PAIRS:
+            from scipy.interpolate import CubicSpline
+
+            # The mean is a smooth function of the prediction, so a grid of them is enough.
+            grid = np.unique(np.nanquantile(centres, np.linspace(0, 1, _GRID // 2)))
+            grid = np.union1d(
+                grid, np.linspace(grid[0], grid[-1] + 1e-9, _GRID // 2)[1:] * (1 + 1e-9)
+            )
+            return CubicSpline(grid, self.smeared(grid, residuals, weights))(centres)
+        with np.errstate(all="ignore"):
+            parts = blocks(len(centres), len(residuals))
+            return np.concatenate(
+                [self.undo(centres[p, None] + residuals) @ weights / weights.sum() for p in parts]
+            )
 
     def log_jacobian(self, y: Floats) -> float:
         """What turns the likelihood of the transformed target into that of y."""
@@ -154,7 +173,7 @@ class _Smeared(Fitted):
     def __init__(self, model: OnOriginalScale, fitted: Fitted, inner: Sample) -> None:
         self._model, self._fitted = model, fitted
         self._residuals = inner.y - fitted.predict_sample(inner, FitLog()).scores
-        self._shares, self.kept = inner.weights / inner.weights.sum(), fitted.kept
+        self._weights, self.kept = inner.weights, fitted.kept
 
     def predict(self, new_rows: Any) -> Floats:
         return self._smeared(self._fitted.predict(new_rows))
@@ -164,17 +183,4 @@ class _Smeared(Fitted):
         return sample.predictions(self._smeared(centres))
 
     def _smeared(self, centres: Floats) -> Floats:
-        if len(centres) > _GRID and len(centres) * len(self._residuals) > _EXACT_PAIRS:
-            from scipy.interpolate import CubicSpline
-
-            # The mean is a smooth function of the prediction, so a grid of them is enough.
-            grid = np.unique(np.nanquantile(centres, np.linspace(0, 1, _GRID // 2)))
-            grid = np.union1d(
-                grid, np.linspace(grid[0], grid[-1] + 1e-9, _GRID // 2)[1:] * (1 + 1e-9)
-            )
-            return CubicSpline(grid, self._smeared(grid))(centres)
-        with np.errstate(all="ignore"):
-            parts = blocks(len(centres), len(self._residuals))
-            return np.concatenate(
-                [self._model.undo(centres[p, None] + self._residuals) @ self._shares for p in parts]
-            )
+        return self._model.smeared(centres, self._residuals, self._weights)
