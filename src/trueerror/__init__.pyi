@@ -13,6 +13,7 @@ from .methods.validation import Holdout as Holdout
 from .methods.validation import LeaveOneOut as LeaveOneOut
 from .methods.validation import Training as Training
 from .metrics.choice import metric as metric
+from .models.adapt import lagged as lagged
 from .models.linear.model import linear as linear
 from .models.presets.model import preset as preset
 from .results.audit import Audit as Audit

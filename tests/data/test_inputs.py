@@ -143,7 +143,7 @@ BAD = {
     "own predictors, as 'x0'": (Ridge(), sparse.csr_array(DATA[["y"]]), {"target": DATA.y}),
     "own predictors, as 'h'": (DummyClassifier(), DATA[["x", "h"]], {"target": DATA.h}),
     "none has a value of 'z'": ("y ~ . + z", GAPPY.assign(z=np.nan), {}),
-    "Name one column": ("y ~ x", DATA, {"time": ["x", "z"]}),
+    "Name one column": ("y ~ x", DATA, {"weights": ["x", "z"]}),
     "already names its target": ("y ~ x", DATA, {"target": "z"}),
     "Name the target": (te.linear(), DATA, {}),
     "59 values for 60 rows": (te.linear(), DATA[["x"]], {"target": DATA.y.to_numpy()[1:]}),

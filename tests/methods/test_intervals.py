@@ -92,7 +92,6 @@ def test_a_higher_level_holds_a_lower_one_which_holds_the_value(seed, metric):
         (te.CrossValidation(), {}),
         (te.CrossValidation(2, repeats=5), {}),
         (te.Bootstrap(resamples=20), {}),
-        (te.Forward(start=8), {"time": "day"}),
     ],
 )
 def test_no_interval_is_shown_without_evidence(method, options):

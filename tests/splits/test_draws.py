@@ -10,6 +10,7 @@ from sklearn import model_selection as sk
 import trueerror as te
 from tests.tables import sample_of, table
 from trueerror.splits import draws
+from trueerror.splits.origins import forward
 from trueerror.splits.plans import FoldPairs
 
 DATA = table()
@@ -177,7 +178,7 @@ def test_sums_and_levels_of_training_rows_match_a_loop(seed):
     )
     folds = draws.shuffled_folds(rows, 3)
     plans = [folds, FoldPairs(folds), draws.each_unit(rows), draws.holdout(rows, 0.5)]
-    plans += [*draws.resamples(rows, 4), *(draws.forward(s, 9, 2, 1) for s in (timed, both))]
+    plans += [*draws.resamples(rows, 4), *(forward(s, 9, 2, 1) for s in (timed, both))]
     codes, values = pd.factorize(data.rare)[0], (data.w + 1e18 * data.once).to_numpy()
     for plan in plans:
         trains = [plan.train(split) for split in range(plan.size)]

@@ -8,6 +8,7 @@ from trueerror.checks.identifiers import is_named_as_time
 from trueerror.data.arrays import Bools, Floats
 from trueerror.data.columns import Factor
 from trueerror.data.fingerprint import predictor_columns
+from trueerror.data.past import own_lags
 from trueerror.data.sample import Sample
 from trueerror.errors import Caution, listing
 
@@ -38,6 +39,7 @@ def leak_caution(sample: Sample) -> Caution | None:
     numbers: dict[str, Floats] = {}
     # A steady trend follows the time, which is not made from it.
     columns = (each for each in predictor_columns(sample) if not _is_time(each[0], sample))
+    columns = (each for each in columns if each[0] not in own_lags(sample))
     while some := dict(islice(columns, _COLUMNS)):
         ordered = np.array([not isinstance(column, Factor) for column in some.values()])
         values = np.array([getattr(c, "codes", c)[rows] for c in some.values()], dtype=float)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
 import trueerror as te
+from trueerror.cli.forecasts import lags_in
 from trueerror.cli.options import Reading, Sampling, option, undropped
 from trueerror.errors import InputError, unknown
 
@@ -27,6 +28,9 @@ class Modelling:
     ridge: Annotated[float, option("Model", "The penalty on standardised coefficients.")] = 0.0
     missing: Annotated[str | None, option("Model", "For rows with gaps: drop or impute.")] = None
     select: Annotated[str | None, option("Model", f"{', '.join(_SELECTIONS)}.")] = None
+    lags: Annotated[
+        str | None, option("Forecasts", "With --model: the target's lags, such as 1,12 or 1..12.")
+    ] = None
     criterion: Annotated[
         str | None, option("Model", "For --select: aic, aicc, bic, adjusted_r2 or cp.")
     ] = None
@@ -43,6 +47,7 @@ class Modelling:
         Any other sound column comes too, and a dropped one aside: it may be an identifier."""
         from trueerror.data.formulas.expression import parse_expression
         from trueerror.data.formulas.formula import parse_formula
+        from trueerror.data.formulas.lags import lag_named
         from trueerror.models.template import blanks_in
 
         if bool(formulas) == (self.target is not None) or (formulas and self.model):
@@ -55,6 +60,7 @@ class Modelling:
         named = [name for formula in parsed for name in formula.columns] + sampling.columns
         named += [] if self.offset is None else parse_expression(self.offset).columns
         named += [] if self.target is None else [self.target]
+        named = [lag_named(name).column for name in named]
         besides = [] if by is None else [by]
         takes_all = not parsed or any(formula.has_dot for formula in parsed)
 
@@ -66,14 +72,18 @@ class Modelling:
             return list(dict.fromkeys([*(rest if takes_all else ()), *named, *besides]))
 
         spare = sampling.group is None and sampling.time is None
-        data = reading.read(path, used, sampling.time, sampling.identifiers(named), spare)
+        data = reading.read(path, used, sampling.date, sampling.identifiers(named), spare)
         return parted(data, self.drop)
 
     def models(self, formulas: Sequence[str], data: Any, sampling: Sampling) -> dict[str, Any]:
         """The models by name."""
         if formulas:
-            return {formula: self.linear(formula) for formula in formulas}
-        return {name: self._named(name, data, sampling) for name in self.model or ["linear"]}
+            models = {formula: self.linear(formula) for formula in formulas}
+        else:
+            models = {name: self._named(name, data, sampling) for name in self.model or ["linear"]}
+        if self.lags is None:
+            return models
+        return {name: te.lagged(model, lags_in(self.lags)) for name, model in models.items()}
 
     def _named(self, name: str, data: Any, sampling: Sampling) -> Any:
         from trueerror.cli.imported import imported_model

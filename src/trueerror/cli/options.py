@@ -96,7 +96,14 @@ class Sampling:
     group: Annotated[
         str | None, option("Rows", "A column whose groups stay on one side of a split.")
     ] = None
-    time: Annotated[str | None, option("Rows", "A column that orders the rows in time.")] = None
+    time: Annotated[
+        list[str] | None,
+        option("Rows", "A column that orders the rows in time. For several, the coarsest first."),
+    ] = None
+    series: Annotated[
+        list[str] | None, option("Forecasts", "A column that tells the series apart. Repeatable.")
+    ] = None
+    season: Annotated[int | None, option("Forecasts", "The times in a season, such as 12.")] = None
     weights: Annotated[
         str | None, option("Rows", "A column of weights, for the fit and the score.")
     ] = None
@@ -115,12 +122,18 @@ class Sampling:
 
     @property
     def columns(self) -> list[str]:
-        roles = self.group, self.time, self.weights, self.counts
+        roles = self.group, *(self.time or ()), *(self.series or ()), self.weights, self.counts
         return [name for name in roles if name is not None]
 
+    @property
+    def date(self) -> str | None:
+        """The column to read as a time, unless that is in several."""
+        return self.time[0] if self.time and len(self.time) == 1 else None
+
     def identifiers(self, named: Sequence[str]) -> list[str]:
-        """The group is read as it is written, unless it has a second part among `named`."""
-        return [self.group] if self.group is not None and named.count(self.group) == 1 else []
+        """A group or series is read as written, unless it has a second part among `named`."""
+        roles = self.group, *(self.series or ())
+        return [name for name in roles if name is not None and named.count(name) == 1]
 
     @property
     def keywords(self) -> Any:

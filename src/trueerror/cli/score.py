@@ -47,9 +47,9 @@ def score(
         raise InputError(f"Column {scored.actual!r} is both the actual and a prediction.")
     named = [scored.actual, *scored.predicted, *sampling.columns]
     named += [by] if by is not None and by not in named else []
-    data = reading.read(file, named, sampling.time, sampling.identifiers(named))
+    data = reading.read(file, named, sampling.date, sampling.identifiers(named))
     keywords = sampling.keywords
-    for role in ("group", "time", "weights", "counts"):
+    for role in ("group", "time", "series", "weights", "counts"):
         keywords[role] = data[keywords[role]] if keywords[role] else keywords[role]
     predicted = {name: data[name] for name in scored.predicted}
     keywords |= {

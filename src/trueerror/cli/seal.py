@@ -187,7 +187,8 @@ def _model(seal: "Seal", formula: str | None, modelling: Modelling, positive: st
         )
     if target is not None:
         table.position(target)
-    sampling = Sampling(**seal.terms.options, positive=positive, seed=seal.terms.seed)
+    roles: dict[str, Any] = {**seal.terms.options, "time": seal.terms.time and [seal.terms.time]}
+    sampling = Sampling(**roles, positive=positive, seed=seal.terms.seed)
     idle = {seal.key, *(modelling.drop or ())} - {target, *sampling.columns}
     data = pd.DataFrame(table.select([name for name in table.names if name not in idle]))
     return replace(modelling, target=target).one(formula, data, sampling)

@@ -9,6 +9,7 @@ from typer import Argument
 
 import trueerror as te
 from trueerror.cli.commands import command
+from trueerror.cli.forecasts import Origins
 from trueerror.cli.modelling import Modelling
 from trueerror.cli.options import File, Output, Reading, Sampling, Work, option
 from trueerror.cli.outcomes import By, Headline, Scoring
@@ -33,13 +34,22 @@ def assess(
     output: Output,
     scoring: Scoring,
     headline: Headline,
+    origins: Origins,
 ) -> None:
     """The error to expect on new rows, beside the classic methods."""
     headline.check(output, file)
     table = modelling.load(file, [formula] if formula else [], reading, sampling, by)
     model, metrics = modelling.one(formula, table.data, sampling), scoring.metrics or None
     with work.keywords(sampling) as keywords:
-        result = te.assess(model, table, modelling.target, metrics=metrics, by=by, **keywords)
+        result = te.assess(
+            model,
+            table,
+            modelling.target,
+            metrics=metrics,
+            methods=origins.method,
+            by=by,
+            **keywords,
+        )
     headline.show(result, output, [file])
 
 
@@ -76,13 +86,21 @@ def compare(
     output: Output,
     scoring: Scoring,
     headline: Headline,
+    origins: Origins,
 ) -> None:
     """Which model is best, whether the data can tell, and what picking it costs."""
     headline.check(output, file)
     table = modelling.load(file, formulas or [], reading, sampling)
     models = modelling.models(formulas or [], table.data, sampling)
     with work.keywords(sampling) as keywords:
-        result = te.compare(models, table, modelling.target, metrics=scoring.metrics, **keywords)
+        result = te.compare(
+            models,
+            table,
+            modelling.target,
+            method=origins.method,
+            metrics=scoring.metrics,
+            **keywords,
+        )
     headline.show(result, output, [file])
 
 
@@ -101,6 +119,7 @@ def curve(
     output: Output,
     scoring: Scoring,
     headline: Headline,
+    origins: Origins,
 ) -> None:
     """Error against complexity, with the best and the simplest good choice."""
     from trueerror.models.template import filled
@@ -112,7 +131,13 @@ def curve(
     model = modelling.one(formula, table.data, sampling)
     with work.keywords(sampling) as keywords:
         result = te.curve(
-            model, table, modelling.target, over={name: values}, metric=scoring.one, **keywords
+            model,
+            table,
+            modelling.target,
+            over={name: values},
+            method=origins.method,
+            metric=scoring.one,
+            **keywords,
         )
     headline.show(result, output, [file])
 

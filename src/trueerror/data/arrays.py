@@ -37,6 +37,12 @@ def renumber(codes: Ints) -> Ints:
     return (np.cumsum(np.bincount(codes) > 0) - 1)[codes]
 
 
+def ranges(firsts: Ints, stops: Ints) -> Ints:
+    """The whole numbers from each first up to its stop, end to end."""
+    sizes = stops - firsts
+    return np.repeat(stops - np.cumsum(sizes), sizes) + np.arange(sizes.sum())
+
+
 def stable_order(codes: Ints) -> Ints:
     """A stable argsort of non-negative codes. NumPy radix-sorts the narrow types."""
     return np.argsort(codes.astype(np.min_scalar_type(codes.max(initial=0))), kind="stable")

@@ -16,7 +16,8 @@ from trueerror.data.predictions import Output, Predictions
 from trueerror.data.response import Response
 from trueerror.data.settings import Settings
 from trueerror.data.table import Table, is_name
-from trueerror.data.times import ranks_in_time
+from trueerror.data.timeline import Timeline
+from trueerror.data.times import ranks_in_columns
 from trueerror.errors import Caution, InputError, listing
 
 _ROWS_NAMED = 100
@@ -30,11 +31,14 @@ class Source:
     target: Any
     settings: Settings
     needs_labels: bool = True
+    hidden: tuple[str, ...] = ()  # lags, which only a formula that names them reads
+    lacks_lag: Bools | None = None
+    unlagged: "Source | None" = None
 
     def predictors(self, *besides: str) -> list[str]:
         """All columns that have no other part to play."""
         roles = (self.target, *self.settings.roles)
-        taken = {str(role) for role in roles if is_name(role)}.union(besides)
+        taken = {*besides, *self.hidden}.union(*map(self.table.names_in, roles))
         return [name for name in self.table.names if name not in taken]
 
     @cached_property
@@ -64,7 +68,7 @@ class Source:
             raise InputError(
                 f"Too few rows: 0 can be used, as none has a value of {listing(empty)}."
             )
-        ids = np.flatnonzero(keep)
+        ids = np.flatnonzero(keep if self.lacks_lag is None else keep & ~self.lacks_lag)
         if self._counts is not None:
             ids = np.repeat(ids, self._counts[ids])
         if len(ids) < 2:
@@ -106,6 +110,8 @@ class Source:
             if not 1e-70 < weights.max() < 1e70:
                 raise InputError("The weights are too large or small. Rescale them.")
         groups, times = self._codes("group", ids), self._codes("time", ids)
+        if self.settings.series is not None:
+            self.timeline.require_series(ids)
         cases = ids
         if self._counts is not None:
             starts = np.where(np.diff(ids, prepend=-1), np.arange(len(ids)), 0)
@@ -149,7 +155,11 @@ class Source:
     @cached_property
     def times(self) -> Ints:
         """Read once, though needed both to order the rows and to split them."""
-        return ranks_in_time(self.table.vector(self.settings.time, "time"))
+        return ranks_in_columns(self.table.vectors(self.settings.time, "time"))
+
+    @cached_property
+    def timeline(self) -> Timeline:
+        return Timeline.of(self.table, self.times, self.settings.series)
 
     def _codes(self, role: str, ids: Ints) -> Ints | None:
         given = getattr(self.settings, role)
@@ -182,6 +192,7 @@ class Sample:
     only in a resample.
 
     `groups` and `times` are codes from 0, the times in order. The rows of one group never part.
+    A model that reads lags has a `history`, and knows the target up to the `origin`.
     """
 
     x: Any
@@ -195,6 +206,8 @@ class Sample:
     times: Ints | None = None
     cautions: tuple[Caution, ...] = ()
     offset: Floats | None = None
+    history: Any = field(default=None, repr=False)
+    origin: int | None = None
 
     def __len__(self) -> int:
         return len(self.y)
@@ -211,6 +224,15 @@ class Sample:
     def weights(self) -> Floats:
         """The prior weights, or ones."""
         return np.ones(len(self)) if self.prior_weights is None else self.prior_weights
+
+    @cached_property
+    def steps(self) -> Ints:
+        """The rows' places among all the times of the input, which lags and horizons count."""
+        return self.source.times[self.ids]
+
+    def as_of(self, origin: int | None) -> "Sample":
+        x = Parts(part.as_of(origin) for part in self.x) if isinstance(self.x, Parts) else self.x
+        return replace(self, x=x, origin=origin)
 
     @property
     def units(self) -> int:

@@ -13,6 +13,8 @@ from trueerror.errors import InputError, unknown
 class Options(TypedDict, total=False):
     group: Any
     time: Any
+    series: Any
+    season: int | None
     weights: Any
     counts: Any
     positive: Any
@@ -27,6 +29,8 @@ class Options(TypedDict, total=False):
 class Settings:
     group: Any = None
     time: Any = None
+    series: Any = None
+    season: int | None = None
     weights: Any = None
     counts: Any = None
     positive: Any = None
@@ -41,6 +45,11 @@ class Settings:
     def __post_init__(self) -> None:
         require_count("seed", self.seed, least=0)
         require_share("level", self.level)
+        if self.season is not None:
+            require_count("season", self.season, least=1)
+        for name in ("series", "season"):
+            if getattr(self, name) is not None and self.time is None:
+                raise InputError(f"{name} goes with the order of the rows: pass time (--time).")
         require_choice("effort", self.effort, ("quick", "standard", "thorough"))
         if self.n_jobs is not None and (not isinstance(self.n_jobs, Integral) or not self.n_jobs):
             raise InputError(f"n_jobs must be a count, or -1 for all cores, not {self.n_jobs!r}.")
@@ -56,7 +65,7 @@ class Settings:
     @property
     def roles(self) -> tuple[Any, ...]:
         """The columns, or arrays, that are neither predictors nor the target."""
-        return self.group, self.time, self.weights, self.counts
+        return self.group, self.time, self.series, self.weights, self.counts
 
     @property
     def short_seed(self) -> int:

@@ -152,6 +152,21 @@ class Table:
             )
         return values
 
+    def names_in(self, role: Any) -> list[str]:
+        """The columns that a role names, alone or in a list. None do if it is an array."""
+        if is_name(role):
+            return [str(role)]
+        listed = isinstance(role, list | tuple) and all(isinstance(name, str) for name in role)
+        return (
+            list(role) if listed and role and (role[0] in self or len(role) != self.length) else []
+        )
+
+    def vectors(self, source: Any, role: str) -> list[Any]:
+        """For a role that may be in several columns: their names, or a frame of them."""
+        if isinstance(source, pd.DataFrame):
+            return [self.vector(values, role) for _, values in source.items()]
+        return [self.vector(each, role) for each in self.names_in(source) or [source]]
+
     def _require_same_order(self, index: pd.Index, role: str) -> None:
         if not isinstance(self.data, pd.DataFrame) or index.equals(self.data.index):
             return

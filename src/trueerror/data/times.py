@@ -1,5 +1,6 @@
 """The order of a column of times. What would sort wrongly is refused."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,42 @@ from trueerror.data.dates import dates_in
 from trueerror.errors import InputError
 
 _REMEDY = "Convert the column to dates, or read the file with te.read(path, time=...)."
+_MONTHS = "january february march april may june july august september october november december"
+_PARTS_OF_A_YEAR = {
+    **{name[:end]: k for k, name in enumerate(_MONTHS.split(), 1) for end in (3, None)},
+    **{f"q{k}": k for k in range(1, 5)},
+}
+
+
+def ranks_in_columns(columns: Sequence[Any]) -> Ints:
+    """For a time in one column or several, the coarsest first."""
+    if len(columns) == 1:
+        return ranks_in_time(columns[0])
+    if _are_within(columns[0], 0, 366) and any(_are_within(c, 1900, 2099) for c in columns[1:]):
+        raise InputError("A time's columns go from the coarsest to the finest: put the year first.")
+    return joined_codes([ranks_in_time(_numbered(column)) for column in columns])
+
+
+def joined_codes(parts: Sequence[Ints]) -> Ints:
+    """Codes in the order of the first part, then of the next; -1 where any is missing."""
+    known = np.min(parts, axis=0) >= 0
+    codes = np.where(known, 0, -1)
+    for part in parts if known.any() else ():
+        codes[known] = codes_of(codes[known] * (part.max() + 1) + part[known])
+    return codes
+
+
+def _numbered(values: Any) -> Any:
+    """Months and quarters by name, as numbers."""
+    if getattr(values.dtype, "ordered", False) or not isinstance(part := as_column(values), Factor):
+        return values
+    numbers = [_PARTS_OF_A_YEAR.get(str(level).casefold()) for level in part.levels]
+    return values if None in numbers else np.array([*numbers, np.nan], dtype=float)[part.codes]
+
+
+def _are_within(values: Any, low: int, high: int) -> bool:
+    numbers = pd.Series(_numbered(values))
+    return numbers.dtype.kind in "fiu" and bool(numbers.dropna().between(low, high).all())
 
 
 def ranks_in_time(values: Any) -> Ints:

@@ -4,12 +4,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numpy as np
+
 from trueerror.data.arrays import Floats, Ints, Rows, totals
 from trueerror.data.predictions import Predictions
 from trueerror.data.response import Response
 from trueerror.data.sample import Sample
 from trueerror.errors import Caution
 from trueerror.metrics.metric import Metric
+from trueerror.models.forecast.naive import naive_scales
 from trueerror.splits.plans import Plan
 
 
@@ -35,6 +38,10 @@ class HeldOut:
     def weights(self) -> Floats:
         return self.sample.weights[self.rows]
 
+    @cached_property
+    def scales(self) -> Floats:
+        return naive_scales(self.sample, self.plan)
+
     @property
     def baseline(self) -> "HeldOut":
         return replace(self, predictions=self.find_baseline())
@@ -42,6 +49,11 @@ class HeldOut:
     def given(self, metric: Metric) -> tuple[Response, Predictions, Floats]:
         """What a metric's methods take."""
         predictions = self.predictions
+        if metric.scaled:  # a row with no scale has no weight
+            scales = np.where(self.scales > 0, self.scales, np.inf)
+            actual = replace(self.actual, values=self.actual.values / scales)
+            scaled = replace(predictions, scores=predictions.scores / scales)
+            return actual, scaled, self.weights * (self.scales > 0)
         if metric.relative:
             predictions = replace(predictions, baseline=self.find_baseline())
         return self.actual, predictions, self.weights

@@ -5,8 +5,9 @@ from dataclasses import replace
 from functools import partial
 from math import ceil, inf
 
+from trueerror.data.past import own_lags
 from trueerror.methods.bootstrap import LABELS, Bootstrap
-from trueerror.methods.forward import Forward, ThinnedForward
+from trueerror.methods.forward import Forward, ThinnedForward, one_step
 from trueerror.methods.method import Method, MethodResult
 from trueerror.methods.validation import (
     USUAL_FOLDS,
@@ -24,6 +25,7 @@ from trueerror.splits.draws import each_unit
 from trueerror.splits.plans import Plan
 
 _INNER_FOLDS = 5
+_INNER_ORIGINS = 20
 _REPEATS = {"quick": 1, "standard": 5, "thorough": 20}
 # The numbers that all fits together may work on: rows for a GLM, else a Gram matrix each.
 _CELLS = {"quick": 1e6, "standard": 1e7, "thorough": 4e8}
@@ -71,11 +73,13 @@ def _forward(engine: Engine) -> Forward:
     assert sample.times is not None
     times = int(sample.times.max()) + 1
     tested = ceil(times / 2)
+    reads_past = bool(own_lags(sample))
     if sample.groups is not None:
-        return Forward(horizon=ceil(tested / USUAL_FOLDS))
+        blocks = Forward(horizon=ceil(tested / USUAL_FOLDS))
+        return one_step(sample, _ORIGINS[effort]) if reads_past else blocks
     by_algebra = engine.is_parametric and engine.fast
     # One row of classes says too little for a step at a time to be worth a refit.
-    stepwise = by_algebra or (times <= _MANY_TIMES and not sample.response.classes)
+    stepwise = by_algebra or reads_past or (times <= _MANY_TIMES and not sample.response.classes)
     every = Forward(horizon=1 if stepwise else ceil(tested / _ORIGINS["standard"]))
     origins = _ORIGINS[effort] * (_BY_ALGEBRA if by_algebra else 1)
     if ceil(tested / every.horizon) <= origins or is_cheap(engine, every.plans(sample)[0]):
@@ -104,12 +108,20 @@ def shared_method(engines: Sequence[Engine], metric: Metric) -> Method:
         horizon, origins = getattr(method, "horizon", 0), getattr(method, "origins", None) or inf
         return isinstance(method, CrossValidation), not exact, horizon, -origins
 
-    return max((headline_method(engine, metric)[0] for engine in engines), key=thrift)
+    methods = [headline_method(engine, metric)[0] for engine in engines]
+    if any(own_lags(engine.sample) for engine in engines):  # one step ahead, for all
+        fewest = (_ORIGINS[engines[0].sample.settings.effort] for m in methods if thrift(m)[2] > 1)
+        methods = [m for m in methods if thrift(m)[2] == 1]
+        methods += [one_step(engines[0].sample, origins) for origins in fewest]
+    return max(methods, key=thrift)
 
 
 def inner_method(engines: Sequence[Engine], metric: Metric) -> Method:
     """For a choice that is itself made within every fit."""
     sample = engines[0].sample
+    if own_lags(sample):
+        fast = all(engine.fast for engine in engines)
+        return one_step(sample, _INNER_ORIGINS * (_BY_ALGEBRA if fast else 1))
     if sample.times is not None:
         return Forward(horizon=ceil((int(sample.times.max()) + 1) / 2 / _INNER_FOLDS))
     if not metric.pairwise and all(engine.fast and engine.uses_leverages for engine in engines):
@@ -134,6 +146,8 @@ def affords_bootstrap(engine: Engine) -> bool:
 
 def side_methods(engine: Engine, headline: Method) -> Sequence[Method]:
     sample, effort = engine.sample, engine.sample.settings.effort
+    if own_lags(sample):  # a holdout would be one long forecast, which answers another question
+        return Training(), headline
     if sample.times is not None:
         return Training(), Holdout(), headline
     methods: list[Method] = [

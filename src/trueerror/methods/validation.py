@@ -16,6 +16,7 @@ from trueerror.data.settings import require_count, require_share
 from trueerror.display.progress import track
 from trueerror.errors import InputError
 from trueerror.inference import covariance
+from trueerror.inference.forecasts import with_omissions
 from trueerror.inference.held_out import HeldOut, Pointwise
 from trueerror.inference.intervals import with_interval
 from trueerror.inference.scoring import score_held_out
@@ -27,6 +28,7 @@ from trueerror.models.baseline import baseline_of
 from trueerror.splits import draws
 from trueerror.splits.given import given_folds
 from trueerror.splits.plans import EachRow, Everything, FoldPairs, Plan, SomeRows
+from trueerror.splits.reach import as_forecasts
 
 USUAL_FOLDS = 10
 _NEAR = 0.025  # of the rows; whole groups and times may miss a holdout's share by more
@@ -92,7 +94,7 @@ class Validation(Method):
                 variance = self.variance(engine, metric, repeats, result.pointwise)
                 if variance is not None:
                     result = with_interval(result, metric, variance, settings.level)
-            outcome.record(metric, result)
+            outcome.record(metric, with_omissions(result, metric))
         return outcome
 
 
@@ -171,7 +173,7 @@ class Holdout(Validation):
         )
 
     def plans(self, sample: Sample) -> list[Plan]:
-        return [draws.holdout(sample, self.test)]
+        return [as_forecasts(sample, draws.holdout(sample, self.test))]
 
     def described(self, sample: Sample, plans: Sequence[Plan]) -> str:
         tested = len(plans[0].rows)
@@ -212,7 +214,7 @@ class CrossValidation(Validation):
             return [
                 draws.shuffled_folds(sample, self.folds, repeat) for repeat in range(self.repeats)
             ]
-        return [given_folds(sample, self.folds)]
+        return [as_forecasts(sample, given_folds(sample, self.folds))]
 
     def pair_plan(self, engine: Engine) -> Plan | None:
         paired = self._is_drawn and needs_pairs(engine.sample, self.folds)

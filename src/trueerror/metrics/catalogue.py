@@ -64,6 +64,8 @@ METRICS: dict[str, Metric] = {metric.name: metric for metric in (
             losses=losses.percentage, allows=(losses.is_nonzero, "Try 'mae' or 'rmsle'.")),
     replace(_MAE, name="rmsle", label="root mean squared log error", short_label="RMSLE",
             losses=losses.squared_log, root=True, allows=(losses.has_log1p, "Try 'rmse'.")),
+    replace(_MAE, name="mase", label="mean absolute scaled error", short_label="MASE", scaled=True,
+            undefined="no series has changed over a season by the time that it is forecast"),
     MedianError(name="median_ae", label="median absolute error", short_label="median AE",
                 needs="number", bounds=(0, np.inf), multiclass=False),
     pinball(0.5),

@@ -120,6 +120,10 @@ def metrics_for(sample: Sample, wanted: Sequence[MetricLike] = ()) -> list[Metri
                 f"The {each.label} cannot score this model, which predicts a {output}. "
                 f"Try {_DEFAULTS[output][0]!r}, or {remedy}."
             )
+        if each.scaled:
+            if sample.times is None or y.classes:
+                raise InputError(f"The {each.label} is for forecasts of a quantity: pass time.")
+            sample.source.timeline.require_grid(f"The {each.label}")
         if each.needs_event and is_unsaid:
             raise InputError(
                 f"The {each.label} depends on which of {listing(y.classes)} is the event. Name it "

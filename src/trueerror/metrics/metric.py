@@ -46,6 +46,7 @@ class Metric(ABC):
     undefined: str = "it is not finite"
     multiclass: bool = True
     relative: bool = False  # whether it reads the baseline's predictions too
+    scaled: bool = False  # whether each row is in units of its series' usual change
     needs_classes: bool = False  # proportions and quantities will not do
     needs_event: bool = False  # whether it depends on which class is the event
     threshold: float | None = None  # if labels are cut from probabilities, and not the model's own

@@ -1,11 +1,15 @@
 """Whatever a user passes as a model, as a `Model`."""
 
+from collections.abc import Iterable
 from typing import Any
 
+from trueerror.data.settings import require_count
 from trueerror.errors import InputError
 from trueerror.models.base import Model
+from trueerror.models.forecast.model import Lagged
 from trueerror.models.function import Function
-from trueerror.models.linear.model import linear
+from trueerror.models.linear.model import Linear, linear
+from trueerror.models.template import Template
 
 
 def as_model(model: Any, name: str | None = None) -> Model:
@@ -27,3 +31,19 @@ def as_model(model: Any, name: str | None = None) -> Model:
         "The model comes first, and is a formula, te.linear(...), an estimator with fit and "
         f"predict, or a function fit(train) -> predict; not a {type(model).__name__}."
     )
+
+
+def lagged(estimator: Any, lags: int | Iterable[int]) -> Model:
+    """An estimator, a preset or a function, with these lags of the target as further predictors.
+
+    Lags count distinct times, within a series. Beyond the first step, a forecast feeds on its own
+    predictions.
+    """
+    model, steps = as_model(estimator), list(lags) if isinstance(lags, Iterable) else [lags]
+    if isinstance(model, Linear | Lagged | Template):
+        raise InputError("A formula names its own lags, as in 'y ~ lag(y, 1)'. Give lags once.")
+    if not steps:
+        raise InputError("lags is empty.")
+    for each in steps:
+        require_count("A lag", each, least=1)
+    return Lagged(model, steps=tuple(sorted({int(each) for each in steps})))

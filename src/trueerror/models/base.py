@@ -296,13 +296,20 @@ class Engine:
         """Fills in the scores that need no refit, and returns the splits that do."""
         return np.arange(plan.size)
 
+    def fitted_at_once(
+        self, plan: Plan, log: FitLog
+    ) -> tuple[Callable[[Sample, Ints], Predictions], Ints] | None:
+        """If algebra gives the splits' fits: what predicts any rows, each by the fit of a split of
+        its own, and the splits that need a refit."""
+        return None
+
     def _refits(
         self, plan: Plan, splits: Ints, tests: Iterator[Ints | None], log: FitLog
     ) -> Generator[Predictions | Error, None, None]:
         if not len(splits):
             return
         tasks = (
-            (plan.train(split), test, _named(plan, split))
+            (plan.train(split), test, _named(plan, split), _origin(plan, split))
             for split, test in zip(splits, tests, strict=True)
         )
         results = run_all(_refit, self._payload, tasks, len(splits), *self.sample.settings.workers)
@@ -318,10 +325,15 @@ def _named(plan: Plan, split: int) -> str:
     return f"split {split + 1:,} of {plan.size:,}"
 
 
+def _origin(plan: Plan, split: int) -> int | None:
+    return None if plan.origins is None else int(plan.origins[split])
+
+
 def _refit(
-    shared: tuple[Callable[[Sample], Fitted], Sample], task: tuple[Ints, Ints | None, str]
+    shared: tuple[Callable[[Sample], Fitted], Sample],
+    task: tuple[Ints, Ints | None, str, int | None],
 ) -> tuple[Predictions | Error, FitLog]:
-    (fit, sample), (train, test, name), log = shared, task, FitLog()
+    (fit, sample), (train, test, name, origin), log = shared, task, FitLog()
 
     def predictions() -> Predictions:
         if not len(train):
@@ -329,7 +341,7 @@ def _refit(
         fitted = fit(sample.take(train))
         log.events.update(fitted.events)
         log.kept.update(fitted.kept)
-        return _predicted(fitted, sample if test is None else sample.take(test), log)
+        return _predicted(fitted, sample if test is None else sample.take(test).as_of(origin), log)
 
     try:
         return attempt(predictions, name), log

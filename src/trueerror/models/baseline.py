@@ -9,7 +9,7 @@ from trueerror.data.predictions import Predictions
 from trueerror.data.sample import Sample, Source
 from trueerror.data.table import Table
 from trueerror.models.base import Engine, FitLog, Fitted, Model
-from trueerror.splits.plans import Everything, Plan, Prefixes, Resamples
+from trueerror.splits.plans import Everything, Plan, Resamples
 
 
 def baseline_of(engine: Engine) -> Engine:
@@ -57,12 +57,3 @@ def _training_means(sample: Sample, plan: Plan) -> Floats:
     means = origin + sums / plan.training_sums(sample.weights)
     means = np.maximum(means, min(y.values.min(), 0))  # rounding must not make a count negative
     return means.T.reshape(plan.size, *y.shape)
-
-
-def last_values(sample: Sample, plan: Plan) -> Predictions | None:
-    """The target at the latest time that each split trains on. Where times repeat, the rows may
-    be of several series, and which is whose is not known."""
-    times = sample.times
-    if times is None or not isinstance(plan, Prefixes) or times.max() + 1 < len(times):
-        return None
-    return sample.predictions(sample.response.indicators[plan.cuts[plan.split] - 1])

@@ -108,6 +108,11 @@ class Report(Result):
         """A section's table as a pandas frame; None if no section has it."""
         return next((s.frames[name].frame() for s in self.sections if name in s.frames), None)
 
+    @property
+    def by_horizon(self) -> Any:
+        """Under forward validation, the error at each number of steps ahead."""
+        return self.frame("by_horizon")
+
     def _own_page(self) -> Page:
         tables = [self._side_by_side(), self._corrected(), self._criteria(), self._choices()]
         return Page(

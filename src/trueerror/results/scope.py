@@ -18,6 +18,8 @@ class Scope:
     group: str | None = None
     time: str | None = None
     horizon: int | None = None
+    gap: int = 0
+    series: str | None = None
     weights: str | None = None
     are_trials: bool = False
     counts: str | None = None
@@ -34,9 +36,14 @@ class Scope:
                 return f"new {rows}"
             return f"{rows} of new {self.units}" if self.is_complete else f"new {self.units}"
         later = f"later {rows}" + (f" of new {self.units}" if self.units else "")
+        if self.series is not None and not self.units:
+            later += " of these series"
         if self.horizon is None:
             return later
         ahead = "one step" if self.horizon == 1 else f"up to {self.horizon:,} steps"
+        if self.gap:
+            nearest = f"{self.gap + 1:,} to " * (self.horizon > 1)
+            ahead = f"{nearest}{self.gap + self.horizon:,} steps"
         return f"{later}, {ahead} ahead"
 
     def measure(self, label: str) -> str:
@@ -77,6 +84,8 @@ class Scope:
             said.append(f"Rows were grouped{by(self.group)}, and no split parted a group.")
         if self.time is not None:
             said.append(f"Rows were ordered in time{by(self.time)}; no fit saw later rows.")
+        if self.series is not None:
+            said.append(f"Series were told apart{by(self.series)}.")
         return " ".join(said)
 
     @property
@@ -84,7 +93,17 @@ class Scope:
         return "" if self.event is None else f", with {self.event} as the event"
 
     def to_dict(self) -> dict[str, Any]:
-        roles = ("target", "event", "group", "time", "horizon", "weights", "counts")
+        roles = (
+            "target",
+            "event",
+            "group",
+            "time",
+            "series",
+            "horizon",
+            "gap",
+            "weights",
+            "counts",
+        )
         return {
             "for": self.rows,
             **{role: plain(getattr(self, role)) for role in roles},

@@ -14,6 +14,7 @@ from trueerror.data.arrays import Bools, Ints
 from trueerror.data.columns import as_column, missing
 from trueerror.data.copies import with_copies_together
 from trueerror.data.formulas.expression import parse_expression
+from trueerror.data.history import histories
 from trueerror.data.predictions import Predictions
 from trueerror.data.sample import Sample
 from trueerror.data.settings import Options
@@ -31,6 +32,7 @@ from trueerror.sealing import keys
 from trueerror.sealing.contents import Contents, SealedSource
 from trueerror.sealing.refusals import discreetly, masked_contents, masked_scoring
 from trueerror.splits.plans import Listed
+from trueerror.splits.reach import refuse_own_lags
 from trueerror.studies.predictions import Given, are_shares, named_columns, read_predictions
 from trueerror.studies.score import Scoring
 from trueerror.studies.setup import data_cautions, engine_for, estimate_of, fit_cautions
@@ -191,7 +193,7 @@ class Request:
         return replace(refit, cautions=(*refit.cautions, _UNCHECKED))  # its copy may remember
 
     def _fitted_here(self, model: Model, *notes: str) -> Submission:
-        sample = model.prepare(self.source(self.contents.used))
+        sample = _without_lags(model.prepare(self.source(self.contents.used)))
         plan, train, test = self._plan(sample)
         engine, log = model.engine(with_copies_together(sample.take(train))), FitLog(fits=1)
         sample = replace(sample, output=engine.sample.output)  # it says how the fit predicts
@@ -206,7 +208,7 @@ class Request:
     def _own_fit(self, fit: Fitted, origin: Origin) -> Submission:
         """A fit holds no rows to check. The training rows vouch for it if they give it again."""
         contents, model = self.contents, origin.model
-        sample = model.prepare(self.source(contents.used))
+        sample = _without_lags(model.prepare(self.source(contents.used)))
         plan, _, test = self._plan(sample)
         sealed = Table(contents.native(contents.sealed))
         others = [name for name in sealed.names if name != contents.target]
@@ -303,6 +305,13 @@ class Request:
         leak = None if self.trained_on is None else keys.leak(contents, Table(self.trained_on))
         cautions = (*contents.cautions, *[_UNCHECKED] * (leak is None))
         return Submission(scoring, cautions, leak=leak or "")
+
+
+def _without_lags(sample: Sample) -> Sample:
+    if histories(sample):
+        raise InputError("A seal cannot score a model with lag() or te.lagged. Use te.Forward.")
+    refuse_own_lags(sample, "In a seal, those would carry the sealed targets.")
+    return sample
 
 
 def _is_fitted(model: Any) -> bool:

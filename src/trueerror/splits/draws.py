@@ -9,9 +9,8 @@ from trueerror.data.arrays import BATCH_CELLS, Bools, Floats, Ints, blocks, renu
 from trueerror.data.columns import Factor, missing
 from trueerror.data.sample import Sample
 from trueerror.errors import InputError
-from trueerror.splits.plans import Crossed, EachRow, Listed, Partition, Plan, Prefixes, Resamples
+from trueerror.splits.plans import EachRow, Listed, Partition, Plan, Resamples
 
-GROUP_FOLDS_IN_TIME = 5
 _GROUPS_ENUMERATED = 12
 _SLACK = 0.05  # of a holdout's rows
 
@@ -131,32 +130,6 @@ def _latest(times: Ints, share: float) -> Bools:
         raise InputError("Too few times to hold out the latest: there is one.")
     later = len(times) - np.cumsum(np.bincount(times))[:-1]
     return times > np.abs(later - share * len(times)).argmin()
-
-
-def forward(sample: Sample, start: int, horizon: int, gap: int, origins: int | None = None) -> Plan:
-    """Train on the first `start` times, skip `gap`, test `horizon`; then move on by `horizon`.
-
-    To keep only so many `origins`, one is drawn from each stretch: even steps could fall in with a
-    season.
-    """
-    times = sample.times
-    assert times is not None
-    cuts = np.arange(start, times.max() + 1 - gap, horizon)
-    if not len(cuts):
-        raise InputError(
-            f"Too few times to train on {start:,} and skip {gap:,}: there are {times.max() + 1:,}."
-        )
-    if origins is not None and origins < len(cuts):
-        edges = np.arange(origins + 1) * len(cuts) // origins
-        cuts = cuts[sample.settings.random("origins").integers(edges[:-1], edges[1:])]
-    split = np.searchsorted(cuts, times - gap, side="right") - 1
-    rows = np.flatnonzero((split >= 0) & (times - gap < cuts[split] + horizon))
-    plan = Prefixes(times, cuts, rows, split[rows])
-    if sample.groups is None:
-        return plan
-    return Crossed(
-        plan, shuffled_folds(sample, min(GROUP_FOLDS_IN_TIME, sample.units)), sample.groups
-    )
 
 
 def resample_batches(sample: Sample, count: int) -> list[slice]:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from trueerror.data.arrays import Ints, stable_order
+from trueerror.data.arrays import Ints, ranges, stable_order
 from trueerror.data.formulas.expression import parse_expression
 from trueerror.data.sample import Sample, take_rows
 from trueerror.errors import InputError
@@ -89,7 +89,6 @@ def _rows_with(keys: Ints, count: int) -> Callable[[Any], Ints]:
 
     def rows(choice: Any) -> Ints:
         chosen = np.asarray(choice) if len(choice) else order[:0]
-        size = sizes[chosen]
-        return order[np.repeat(ends[chosen] - np.cumsum(size), size) + np.arange(size.sum())]
+        return order[ranges(ends[chosen] - sizes[chosen], ends[chosen])]
 
     return rows

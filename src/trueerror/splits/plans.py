@@ -43,6 +43,8 @@ class Plan(ABC):
     split: Ints
     key: Hashable = None
     is_structured = False  # whether sums over its training rows come without `counts`
+    origins: Ints | None = None  # for each split, the last of the input's times that it may know
+    unreached = 0  # the forecasts that were left out, as they would have crossed a gap
 
     @abstractmethod
     def counts(self, splits: Ints) -> Floats:
@@ -138,33 +140,6 @@ class SomeRows(Plan):
         return np.not_equal(np.arange(self.length), self.rows[splits, None]).astype(float)
 
 
-class Prefixes(Plan):
-    """Split k trains on the rows whose time is before `cuts[k]`."""
-
-    is_structured = True
-
-    def __init__(self, times: Ints, cuts: Ints, rows: Ints, split: Ints) -> None:
-        self.length, self.size, self.rows, self.split = len(times), len(cuts), rows, split
-        self.cuts, self._times = cuts, times
-        self.joins = np.searchsorted(cuts, times, side="right")  # the first split to train on a row
-        self.joining = _Index(self.joins, self.size).between
-
-    def counts(self, splits: Ints) -> Floats:
-        return np.less_equal(self.joins, splits[:, None]).astype(float)
-
-    def pairing(self) -> tuple[Ints, Ints]:
-        # Successive fits share nearly all their rows, so their predictions are on one scale.
-        return np.zeros_like(self.rows), self._times[self.rows]
-
-    def training_sums(self, values: Floats) -> Floats:
-        return np.cumsum(totals(self.joins, values, self.size + 1))[:-1]
-
-    def lacks_level(self, codes: Ints) -> Bools:
-        first = np.full(codes.max() + 1, self.size)
-        np.minimum.at(first, codes, self.joins)
-        return np.arange(self.size) < first.max()
-
-
 class Crossed(Plan):
     """Every split of `outer` with every fold of `inner`: a row trains only if both let it."""
 
@@ -173,6 +148,8 @@ class Crossed(Plan):
         pairs = outer.split * inner.size + inner.split[outer.rows]
         self._pairs, self.split = np.unique(pairs, return_inverse=True)
         self.length, self.size, self.rows = outer.length, len(self._pairs), outer.rows
+        if outer.origins is not None:
+            self.origins = outer.origins[self._pairs // inner.size]
 
     def counts(self, splits: Ints) -> Floats:
         outer, inner = np.divmod(self._pairs[splits], self._inner.size)
@@ -213,7 +190,9 @@ class Listed(Plan):
         length: int,
         splits: Sequence[tuple[Ints, Ints]],
         pairing: tuple[Ints, Ints] | None = None,
+        origins: Ints | None = None,
     ) -> None:
+        self.origins = origins
         self._trains, self._pairing = [train for train, _ in splits], pairing
         self.length, self.size = length, len(splits)
         self.rows = np.concatenate([test for _, test in splits])
@@ -237,7 +216,10 @@ class Listed(Plan):
 class Tested(Plan):
     """Some of another plan's entries, to be scored and not fitted."""
 
-    def __init__(self, length: int, rows: Ints, split: Ints, pairing: tuple[Ints, Ints]) -> None:
+    def __init__(
+        self, length: int, rows: Ints, split: Ints, pairing: tuple[Ints, Ints], origins: Ints | None
+    ) -> None:
+        self.origins = origins
         self.length, self.size = length, int(split.max(initial=0)) + 1
         self.rows, self.split, self._pairing = rows, split, pairing
 

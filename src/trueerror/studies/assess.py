@@ -3,26 +3,24 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from math import isfinite
 from typing import Any, Unpack
 
 from trueerror.checks.losses import baseline_cautions, loss_cautions, small_sample_notes
 from trueerror.data.settings import Options
 from trueerror.inference.baselines import baseline_for
-from trueerror.inference.held_out import HeldOut
-from trueerror.inference.scoring import score_held_out
 from trueerror.methods.bootstrap import LABELS, Bootstrap
 from trueerror.methods.criteria import criteria_of
 from trueerror.methods.defaults import affords_bootstrap, side_methods
+from trueerror.methods.forward import Forward
 from trueerror.methods.method import Method, MethodResult
 from trueerror.methods.validation import Training
 from trueerror.metrics.choice import CLINICAL, UNSHOWN, MetricLike
 from trueerror.metrics.metric import Metric
 from trueerror.models.base import Engine
-from trueerror.models.baseline import last_values
 from trueerror.results.estimate import Estimate
 from trueerror.results.report import Report, Selection
 from trueerror.studies.diagnostics import diagnostics
+from trueerror.studies.forecast import Forecasts
 from trueerror.studies.misses import original_scale, usual_miss, worst_rows
 from trueerror.studies.road import Checked, SingleEvaluation, checked
 from trueerror.studies.running import run_methods
@@ -51,12 +49,15 @@ def assess(
     """How wrong the model will be on new rows, by the method that suits it, beside the others.
 
     The first of `metrics` is the headline's. `methods` replace those that stand beside it. `by`
-    names a column within whose levels the error is given too.
+    names a column within whose levels the error is given too. A `Forward` among the methods says
+    how far ahead the question is, so the first one gives the headline.
     """
     asked, wanted = [require_method(method) for method in as_list(methods)], as_list(metrics)
     source = source_of(data, target, options, wanted)
     levels = None if by is None else levels_of(source.table, by)
-    road = checked(partial(SingleEvaluation, model, wanted), replace(source, needs_labels=True))
+    lead = next((method for method in asked if isinstance(method, Forward)), None)
+    evaluate = partial(SingleEvaluation, model, wanted, lead=lead)
+    road = checked(evaluate, replace(source, needs_labels=True))
     run = road.leading
     engine, sample, first, main = run.engine, run.sample, run.metric, run.outcome
     outcomes, notes = _side_by_side(road, asked)
@@ -75,6 +76,8 @@ def assess(
     of_fits = (c for e in estimates for c in e.cautions if c.code in ("separation", "unfitted"))
     baseline = baseline_for(first, main.held_out)
     unskilled = baseline_cautions(sample, first, main.finding(first), baseline)
+    forecasts = Forecasts(run.method, first, main.held_out[0], is_asked=lead is not None)
+    unskilled += forecasts.cautions(headline.value)
     return Report(
         model=repr(engine.model),
         headline=headline,
@@ -82,7 +85,7 @@ def assess(
         optimism=first.sign * (headline.value - training.value) if first.direction else None,
         baseline=baseline.value if baseline else None,
         baseline_label=baseline.label if baseline else "",
-        last_value=_last_value(first, main.held_out[0]),
+        last_value=forecasts.naive.get("last_value"),
         estimates=_marked(estimates),
         corrected_metrics=CLINICAL,
         unshown=() if wanted else UNSHOWN,
@@ -99,6 +102,7 @@ def assess(
         ),
         sections=(
             usual_miss(first, main.held_out),
+            forecasts.section(),
             original_scale(engine, main.finding(first), main.label),
             subgroups(levels, first, main.finding(first), main.held_out),
             diagnostics(first, main.held_out[0]),
@@ -149,14 +153,6 @@ def _marked(estimates: Sequence[Estimate]) -> tuple[Estimate, ...]:
         replace(e, cautions=distinct([*e.cautions, doubts[e.method]])) if e.method in doubts else e
         for e in estimates
     )
-
-
-def _last_value(metric: Metric, held_out: HeldOut) -> float | None:
-    latest = last_values(held_out.sample, held_out.plan)
-    if latest is None or metric.direction is None:
-        return None
-    value = score_held_out(metric, [replace(held_out, predictions=latest)]).value
-    return value if isfinite(value) else None
 
 
 def _selection(run: SingleEvaluation, outcomes: dict[str, MethodResult]) -> Selection | None:

@@ -21,6 +21,7 @@ from trueerror.results.audit import Audit
 from trueerror.selection.terms.audits import batched_shuffles, regression_measure
 from trueerror.selection.terms.regression_tests import Statistics
 from trueerror.splits import shuffles as shuffling
+from trueerror.splits.reach import refuse_own_lags
 from trueerror.studies.road import checked_engine
 from trueerror.studies.setup import data_cautions, source_of
 
@@ -33,6 +34,9 @@ def audit(
     """What the procedure finds when the target is shuffled, beside what it finds in the data."""
     require_count("shuffles", shuffles, least=1, most=limits.RESAMPLES)
     engine, checks, provenance = checked_engine(model, [], source_of(data, target, options))
+    refuse_own_lags(
+        engine.sample, "An audit moves the target in time, and would part it from them."
+    )
     sample, rerun = engine.sample, _rerun_of(engine)
     real = rerun.statistics((np.arange(len(sample)), "all rows"))
     found = list(_on_noise(engine, rerun, shuffles))

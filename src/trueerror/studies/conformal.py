@@ -9,9 +9,11 @@ import numpy as np
 
 from trueerror.data.arrays import Floats, Ints, blocks
 from trueerror.data.fingerprint import fingerprint
+from trueerror.data.history import histories
 from trueerror.data.sample import Sample
 from trueerror.data.settings import require_share
 from trueerror.data.table import Table
+from trueerror.data.times import ranks_in_columns
 from trueerror.errors import InputError
 from trueerror.inference.prediction_intervals import rank_for, upper_ends
 from trueerror.methods.defaults import headline_method, is_cheap
@@ -56,6 +58,12 @@ class Conformal:
         if (rank := rank_for(found.sample, found.rows, found.errors, level)) is None:
             raise InputError(f"There are too few independent rows for a level of {level:g}.")
         table = Table(new_rows)
+        time = self._sample.settings.time
+        if histories(self._sample) and ranks_in_columns(table.vectors(time, "time")).any():
+            raise InputError(
+                "With lags, predict_interval is for the next time alone. For the error further "
+                "ahead, see assess(…, methods=te.Forward(horizon=…)).by_horizon."
+            )
         ends = np.empty((2, table.length))
         for part in blocks(table.length, len(found.errors) // 10 + found.split.max(), 4_000_000):
             centres = found.predict(
@@ -99,7 +107,8 @@ class Conformal:
             raise InputError("predict_interval is for a quantity. For classes, use predict.")
         if self._glanced() != self._glance:
             raise InputError("The data have changed since the fit. Fit the model again.")
-        engine, cautions, _ = checked_engine(self._model, [], self._sample.source)
+        source = self._sample.source
+        engine, cautions, _ = checked_engine(self._model, [], source.unlagged or source)
         used = engine.sample.settings
         if used.group is not given.group or used.time is not given.time:
             doubt = next(each for each in reversed(cautions) if each.remedy.startswith("Pass"))

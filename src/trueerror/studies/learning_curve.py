@@ -9,12 +9,13 @@ from typing import Any, Unpack
 import numpy as np
 
 from trueerror.data.arrays import Bools, Ints, stable_order
+from trueerror.data.past import own_lags
 from trueerror.data.sample import Sample
 from trueerror.data.settings import Options, require_count
 from trueerror.errors import Caution, Error, InputError
 from trueerror.inference.held_out import HeldOut
 from trueerror.inference.scoring import score_held_out
-from trueerror.methods.forward import Forward
+from trueerror.methods.forward import Forward, one_step
 from trueerror.methods.validation import CrossValidation
 from trueerror.metrics.choice import MetricLike, metrics_for
 from trueerror.metrics.metric import Metric
@@ -32,6 +33,7 @@ from trueerror.studies.setup import (
 
 _POINTS = 6
 _FOLDS = 10
+_ORIGINS = 50
 
 
 def learning_curve(
@@ -92,7 +94,7 @@ def _scores(
 
     def plan(tested: list[Ints]) -> Listed:
         own = pairing if tested is tests else None
-        return Listed(len(sample), list(zip(trains, tested, strict=True)), own)
+        return Listed(len(sample), list(zip(trains, tested, strict=True)), own, splits.origins)
 
     both = [np.concatenate(pair) for pair in zip(tests, trains, strict=True)]
     predictions = engine.held_out(plan(both), log)
@@ -111,6 +113,8 @@ def _scores(
 
 
 def _method(sample: Sample, largest: int) -> CrossValidation | Forward:
+    if own_lags(sample):
+        return one_step(sample, _ORIGINS, 0.75)
     if sample.times is not None:
         return Forward(0.75, ceil((int(sample.times.max()) + 1) / 4 / _FOLDS))
     needed = ceil(len(sample) / max(len(sample) - largest, 1)) + 1 if largest < len(sample) else 0

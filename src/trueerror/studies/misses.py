@@ -7,6 +7,7 @@ import numpy as np
 from trueerror.display.numbers import show
 from trueerror.display.page import PageTable
 from trueerror.errors import InputError
+from trueerror.inference.forecasts import forecast_variance
 from trueerror.inference.held_out import HeldOut, MetricResult
 from trueerror.inference.intervals import with_interval
 from trueerror.inference.prediction_intervals import error_bound
@@ -63,7 +64,7 @@ def original_scale(engine: Engine, headline: MetricResult, label: str) -> Sectio
     if found.pointwise is None or not np.isfinite(found.value):
         return Section()
     if headline.interval is not None:
-        variance = own_variance(original, found.pointwise)
+        variance = forecast_variance(original, found.pointwise)
         found = with_interval(
             found,
             RMSE,
@@ -89,7 +90,7 @@ def worst_rows(metric: Metric, held_out: HeldOut) -> Section:
     y, p, mean = held_out.actual, held_out.predictions, metric.as_mean()
     if p.kind in ("score", "label") and mean is None:
         return Section()
-    found = losses.squared(y, p) if mean is None else mean.losses(y, p)
+    found = losses.squared(y, p) if mean is None else mean.losses(*held_out.given(metric)[:2])
     count = min(_WORST_LISTED, len(found))
     worst = np.argpartition(found, -count)[-count:]
     worst = worst[np.argsort(-found[worst], kind="stable")]

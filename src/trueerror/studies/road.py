@@ -43,15 +43,19 @@ class Evaluation(Protocol):
 
 
 class SingleEvaluation:
-    """One model, by the default method for the first of its metrics."""
+    """One model, by the `lead` method or else the default for the first of its metrics."""
 
     best = ""
 
-    def __init__(self, model: Any, wanted: Sequence[MetricLike], source: Source) -> None:
+    def __init__(
+        self, model: Any, wanted: Sequence[MetricLike], source: Source, lead: Method | None = None
+    ) -> None:
         self.engine = engine_for(model, source)
         self.sample, self.metrics = self.engine.sample, metrics_for(self.engine.sample, wanted)
         self.metric = self.metrics[0]
-        self.method, self.reason = headline_method(self.engine, self.metric)
+        self.method, self.reason = (
+            (lead, "it was asked for") if lead else headline_method(self.engine, self.metric)
+        )
         self.outcome = run_headline(self.method, self.engine, self.metrics)
         self.engines, self.outcomes = {self.best: self.engine}, {self.best: self.outcome}
 

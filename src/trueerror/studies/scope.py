@@ -4,7 +4,7 @@ from trueerror.checks.dependence import Suspicion
 from trueerror.checks.identifiers import plural
 from trueerror.data.fingerprint import predictor_columns
 from trueerror.data.sample import Sample
-from trueerror.data.table import is_name
+from trueerror.methods.forward import Forward
 from trueerror.methods.method import Method
 from trueerror.models.base import Model
 from trueerror.results.scope import Scope
@@ -21,7 +21,7 @@ def scope_of(
     settings = sample.settings
 
     def named(role: object) -> str | None:
-        return None if role is None else str(role) if is_name(role) else ""
+        return None if role is None else ", ".join(sample.source.table.names_in(role))
 
     group, time = (
         None if role is None else named(role) or found or ""
@@ -35,7 +35,9 @@ def scope_of(
         units=None if group is None else _units(group),
         group=group,
         time=time,
-        horizon=getattr(method, "horizon", None),
+        horizon=method.horizon_in(sample) if isinstance(method, Forward) else None,
+        gap=getattr(method, "gap", 0),
+        series=named(settings.series),
         weights=named(settings.weights),
         are_trials=sample.output == "probability" and not sample.response.classes,
         counts=named(settings.counts),

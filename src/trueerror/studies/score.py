@@ -97,6 +97,8 @@ class Scoring:
     @cached_property
     def metrics(self) -> list[Metric]:
         sample, sets = self.given.sample, self.given.predictions.values()
+        if any(metric.scaled for metric in self.wanted):
+            raise InputError("The MASE needs each forecast's origin. Use 'mae', or te.Forward.")
         if sample.output == "score" and any(each.own_labels is None for each in sets):
             if any(metric.needs != "score" for metric in self.wanted):
                 raise InputError("Predictions outside 0 to 1 give an order alone: use 'auc'.")

@@ -23,6 +23,7 @@ from trueerror.results.estimate import Estimate
 from trueerror.results.predictions import PredictionTable, Repeat
 from trueerror.results.result import Provenance
 from trueerror.results.scope import Scope
+from trueerror.splits.reach import steps_ahead
 
 _EVENTS = {
     "separation": (
@@ -74,7 +75,13 @@ def with_predictions(estimate: Estimate, repeats: Sequence[HeldOut]) -> Estimate
         return estimate
     sample = repeats[0].sample
     parts = [
-        Repeat(h.plan.rows, h.plan.split, h.predictions.scores, h.predictions.own_labels)
+        Repeat(
+            h.plan.rows,
+            h.plan.split,
+            h.predictions.scores,
+            h.predictions.own_labels,
+            steps_ahead(sample, h.plan),
+        )
         for h in repeats
     ]
     table = PredictionTable(

@@ -10,6 +10,7 @@ import numpy as np
 
 from trueerror.data import limits
 from trueerror.data.arrays import Floats
+from trueerror.data.history import histories
 from trueerror.data.sample import Sample, Source
 from trueerror.data.settings import Options, Settings, require_count
 from trueerror.errors import Caution, Error, InputError
@@ -129,6 +130,10 @@ class _Study:
         if asked > self.rows and source.table.length == sample.source.table.length:
             raise InputError("The world must return as many rows as it is asked for.")
         fresh = self.model.prepare(source)
+        if histories(fresh):
+            raise InputError(
+                "simulate cannot score lag() or te.lagged: a fresh table has no origin."
+            )
         if fresh.response.classes != sample.response.classes:
             raise InputError("It lacks a class that the world has. Simulate more rows.")
         return replace(fresh, output=sample.output)

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from trueerror.data import limits
-from trueerror.data.arrays import Bools, Ints, renumber
+from trueerror.data.arrays import Bools, Ints, present, renumber
 from trueerror.data.columns import Factor
 from trueerror.data.sample import Sample
 from trueerror.data.table import Table, is_name
 from trueerror.display.numbers import counted, show, span
 from trueerror.display.page import Cell, PageTable, Span, SpanChart
+from trueerror.inference.forecasts import forecast_variance
 from trueerror.inference.held_out import HeldOut, MetricResult
 from trueerror.inference.intervals import with_interval
 from trueerror.inference.meta_analysis import pooled
@@ -93,6 +94,7 @@ def _within(
             places[plan.rows[entries]],
             renumber(plan.split[entries]),
             (pairing[0][entries], pairing[1][entries]),
+            None if plan.origins is None else plan.origins[present(plan.split[entries])],
         )
         return HeldOut(
             own, tested, held_out.predictions[entries], lambda: held_out.find_baseline()[entries]
@@ -101,7 +103,9 @@ def _within(
     found = score_held_out(metric, [part(each) for each in repeats])
     if found.pointwise is None or not np.isfinite(found.value):
         return MetricResult(np.nan)
-    if not inflated:
+    if repeats[0].plan.origins is not None:
+        variance = forecast_variance(own, found.pointwise)
+    elif not inflated:
         variance = fixed_variance(metric, own, found.pointwise)
     else:
         variance = own_variance(own, found.pointwise)

@@ -17,6 +17,7 @@ from trueerror.data.arrays import Floats
 from trueerror.data.columns import Column, Columns, Factor, as_column
 from trueerror.data.dates import dates_in
 from trueerror.data.formulas.functions import AFFINE, LEARNED, PLAIN, SYNONYMS, State, truth
+from trueerror.data.formulas.lags import lag_named, pushed_down
 from trueerror.errors import InputError, unknown
 
 NAME = r"(?:[^\W\d]|\.(?=[^\W\d]))[\w.]*"
@@ -58,7 +59,7 @@ _SYNTAX = (
     *(ast.Name, ast.Constant, ast.Call, ast.keyword, ast.List, ast.Tuple, ast.Load),
     *(ast.BinOp, ast.UnaryOp, ast.BoolOp, ast.Compare, *_OPERATORS),
 )
-_FUNCTIONS = (*PLAIN, *LEARNED, "C", "c")
+_FUNCTIONS = (*PLAIN, *LEARNED, "C", "c", "lag")
 
 
 class Expression:
@@ -85,7 +86,8 @@ class Expression:
     @property
     def written(self) -> str:
         """The label, in backticks if a formula needs them."""
-        plain = re.fullmatch(NAME, self.label) and self.label not in (*_WORDS, *_CONSTANTS)
+        name = lag_named(self.label).column
+        plain = re.fullmatch(NAME, name) and name not in (*_WORDS, *_CONSTANTS)
         return self.label if plain or self.tree is not None else f"`{self.label}`"
 
     def evaluate(self, columns: Columns, state: dict[int, State]) -> Column:
@@ -221,9 +223,10 @@ def parse_expression(text: str) -> Expression:
                 f"{text.strip()!r} is not allowed: a formula holds only columns, numbers, "
                 "arithmetic, comparisons and the listed functions."
             )
+    tree, columns = pushed_down(tree, list(names))
     if isinstance(tree, ast.Name):
-        return column(next(iter(names)))
-    return Expression(text.strip(), tuple(names), tree)
+        return column(columns[0])
+    return Expression(text.strip(), tuple(columns), tree)
 
 
 def _as_python(kind: str, token: str, names: dict[str, int]) -> str:

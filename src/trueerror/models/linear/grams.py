@@ -7,7 +7,8 @@ from trueerror.execution.threads import sum_of
 from trueerror.linalg.basis import Basis, gram_of
 from trueerror.linalg.grams import weighted_grams
 from trueerror.linalg.levels import LevelBasis
-from trueerror.splits.plans import EachRow, FoldPairs, Listed, Partition, Plan, Prefixes
+from trueerror.splits.origins import Prefixes
+from trueerror.splits.plans import EachRow, FoldPairs, Listed, Partition, Plan
 
 
 class Grams:

@@ -1,15 +1,21 @@
 """Least squares for any plan with no refit: Gram matrices, and leverages for leave-one-out."""
 
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, partial
 
 import numpy as np
 
-from trueerror.data.arrays import Bools, Floats, Ints
+from trueerror.data.arrays import BATCH_CELLS, Bools, Floats, Ints, blocks
+from trueerror.data.formulas.predictors import Predictors
+from trueerror.data.matrix import Matrix
+from trueerror.data.predictions import Predictions
+from trueerror.data.sample import Sample
 from trueerror.execution.threads import each_of
 from trueerror.linalg.grams import LEAST_SHARE, are_sound
 from trueerror.models.base import FitLog
 from trueerror.models.linear.engine import CoefficientEngine, solved
 from trueerror.models.linear.grams import Grams
+from trueerror.models.linear.problem import Problem
 from trueerror.splits.plans import EachRow, Partition, Plan, Resamples
 
 
@@ -34,6 +40,19 @@ class LeastSquares(CoefficientEngine):
             return self.leave_each_out(plan, predictions, log)
         self.anticipate(plan)
         return super().shortcut(plan, predictions, log)
+
+    def fitted_at_once(
+        self, plan: Plan, log: FitLog
+    ) -> tuple[Callable[[Sample, Ints], Predictions], Ints] | None:
+        if self.problem.imputation is not None:
+            return None
+        batches = blocks(plan.size, self.cells(plan), BATCH_CELLS)
+        found = [self.coefficients(plan, np.arange(plan.size)[each], FitLog()) for each in batches]
+        coefficients, sound = (np.concatenate(each) for each in zip(*found, strict=True))
+        if self.basis.back is not None:
+            coefficients = coefficients @ self.basis.back.T
+        left = np.flatnonzero(~sound | self.lacks_level(plan))
+        return partial(_by_own_split, self.problem, coefficients), left
 
     def anticipate(self, plan: Plan) -> None:
         """The folds' Gram matrices add up to the one that decides the basis, sparing a pass."""
@@ -103,3 +122,18 @@ def without_own_row(
     """A row's residual without it is its residual with it, divided by what `remaining` is: 1 − its
     leverage. Also gives the rows where at least `least` remains."""
     return y - (y - fitted) / np.maximum(remaining, least), remaining >= least
+
+
+def _by_own_split(problem: Problem, coefficients: Floats, rows: Sample, split: Ints) -> Predictions:
+    """`coefficients` are of the centred columns, a row for each split."""
+    if isinstance(rows.x, Predictors):
+        matrix = problem.design.apply(rows.x.columns, rows.ids)[0]
+    else:  # an estimator's plain numbers
+        matrix = Matrix([np.asarray(rows.x, dtype=float)], len(rows))
+    centred, means = problem.centred, np.empty(len(rows))
+    slopes = coefficients[:, int(centred.intercept) :]
+    for part in blocks(len(rows), matrix.width):
+        means[part] = np.einsum("np,np->n", matrix[part] - centred.shift, slopes[split[part]])
+    if centred.intercept:
+        means += (coefficients[:, 0] + centred.centre)[split]
+    return rows.predictions(means if rows.offset is None else means + rows.offset)

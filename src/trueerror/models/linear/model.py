@@ -22,6 +22,7 @@ from trueerror.errors import Caution, InputError, listing
 from trueerror.linalg.levels import ByLevels, LevelBasis
 from trueerror.models.base import Engine, Model
 from trueerror.models.families import FAMILIES
+from trueerror.models.forecast.model import with_lags
 from trueerror.models.linear.engine import LinearEngine
 from trueerror.models.linear.fit import LinearFit
 from trueerror.models.linear.glm import Glm
@@ -56,7 +57,9 @@ def linear(
         return Template(formula, linear, (family, link, offset, ridge, missing))
     parsed = parse_formula("~ ." if formula is None else formula)
     offsets = () if offset is None else (parse_expression(offset),)
-    return Linear(parsed, offsets, objective, missing)
+    return with_lags(
+        Linear(parsed, offsets, objective, missing), [*parsed.columns, *columns_of((), offsets)]
+    )
 
 
 def _penalty(ridge: object) -> L2Penalty:

@@ -17,8 +17,9 @@ from trueerror.data.arrays import Ints
 from trueerror.data.sample import Sample
 from trueerror.errors import InputError
 from trueerror.models.sklearn.introspection import is_frozen, parameters, parts
-from trueerror.splits.draws import forward, holdout
+from trueerror.splits.draws import holdout
 from trueerror.splits.given import Splits, seeded
+from trueerror.splits.origins import forward
 from trueerror.splits.plans import Plan
 
 # These hand all their rows, in order, to the estimators inside them.

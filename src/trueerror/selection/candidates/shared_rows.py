@@ -14,6 +14,7 @@ from trueerror.data.sample import Parts, Sample, Source, dropped
 from trueerror.errors import Caution, InputError, listing
 from trueerror.models.adapt import as_model
 from trueerror.models.base import Engine, Model
+from trueerror.models.forecast.model import Lagged
 from trueerror.models.linear.model import Linear
 from trueerror.selection.candidates.smearing import OnOriginalScale, split_like
 from trueerror.selection.terms.procedures import Selecting
@@ -50,7 +51,7 @@ def response_of(model: Model) -> Expression | None:
     match model:
         case Linear():
             return model.formula.target
-        case Selecting():
+        case Selecting() | Lagged():
             return response_of(model.model)
         case OnOriginalScale():
             return column(model.response.columns[0])
@@ -63,7 +64,7 @@ def formulas_of(model: Model) -> list[Formula]:
     match model:
         case Linear():
             return [model.formula]
-        case Selecting() | OnOriginalScale():
+        case Selecting() | Lagged() | OnOriginalScale():
             return formulas_of(model.model)
         case Choosing():
             return [formula for each in model.models.values() for formula in formulas_of(each)]

@@ -1,8 +1,6 @@
 """A model of a transformed target, such as log(y), as a model of y itself."""
 
-import ast
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +8,7 @@ import numpy as np
 from trueerror.data.arrays import Floats, blocks
 from trueerror.data.columns import as_column
 from trueerror.data.formulas.expression import Expression
+from trueerror.data.formulas.inverse import steps_of, undone
 from trueerror.data.predictions import Predictions
 from trueerror.data.response import Response
 from trueerror.data.sample import Parts, Sample, Source
@@ -19,78 +18,6 @@ from trueerror.models.base import FitLog, Fitted, Model
 _EXACT_PAIRS = 4_000_000
 _GRID = 400
 
-Function = Callable[[Floats], Floats]
-
-
-@dataclass(frozen=True)
-class Step:
-    """One invertible operation, with the size of its derivative."""
-
-    apply: Function
-    undo: Function
-    slope: Function
-
-
-def _affine(times: float, plus: float) -> Step:
-    return Step(
-        lambda u: times * u + plus,
-        lambda v: (v - plus) / times,
-        lambda u: np.full_like(u, abs(times)),
-    )
-
-
-def _power(k: float) -> Step:
-    def undo(v: Floats) -> Floats:
-        return v ** (1 / k) if (1 / k).is_integer() else np.sign(v) * np.abs(v) ** (1 / k)
-
-    return Step(lambda u: u**k, undo, lambda u: np.abs(k * u ** (k - 1)))
-
-
-_LOG = Step(np.log, np.exp, np.reciprocal)
-_CALLS = {
-    "I": [],
-    "log": [_LOG],
-    "log2": [_LOG, _affine(1 / np.log(2), 0)],
-    "log10": [_LOG, _affine(1 / np.log(10), 0)],
-    "log1p": [_affine(1, 1), _LOG],
-    "sqrt": [_power(0.5)],
-    "cbrt": [_power(1 / 3)],
-    "arcsinh": [Step(np.arcsinh, np.sinh, lambda u: (1 + u**2) ** -0.5)],
-}
-
-
-def _constant(node: ast.expr) -> float | None:
-    match node:
-        case ast.Constant(int() | float() as value):
-            return float(value)
-        case ast.UnaryOp(ast.USub(), inner) if (size := _constant(inner)) is not None:
-            return -size
-        case ast.BinOp(left, ast.Div(), right) if (top := _constant(left)) and (
-            bottom := _constant(right)
-        ):
-            return top / bottom
-    return None
-
-
-def _steps(node: ast.expr | None) -> list[Step]:
-    """The operations from the column outwards."""
-    match node:
-        case ast.Name():
-            return []
-        case ast.Call(ast.Name(name), [inner], []) if name in _CALLS:
-            return _steps(inner) + _CALLS[name]
-        case ast.UnaryOp(ast.USub(), inner):
-            return [*_steps(inner), _affine(-1, 0)]
-        case ast.BinOp(left, operator, right) if c := _constant(right):
-            last = {ast.Add: _affine(1, c), ast.Sub: _affine(1, -c), ast.Mult: _affine(c, 0),
-                    ast.Div: _affine(1 / c, 0), ast.Pow: _power(c)}  # fmt: skip
-            return [*_steps(left), last[type(operator)]]
-        case ast.BinOp(left, operator, right) if c := _constant(left):
-            after = {ast.Add: [_affine(1, c)], ast.Sub: [_affine(-1, c)], ast.Mult: [_affine(c, 0)],
-                     ast.Div: [_power(-1.0), _affine(c, 0)]}  # fmt: skip
-            return _steps(right) + after[type(operator)]
-    raise KeyError(node)
-
 
 class OnOriginalScale(Model):
     """Predicts by Duan's smearing: the mean, over the training residuals, of the inverse
@@ -99,7 +26,7 @@ class OnOriginalScale(Model):
     def __init__(self, model: Model, response: Expression) -> None:
         self.model, self.response, self.selects = model, response, model.selects
         try:
-            self._steps = _steps(response.tree)
+            self._steps = steps_of(response.tree)
         except KeyError:
             raise self._refusal() from None
 
@@ -128,9 +55,7 @@ class OnOriginalScale(Model):
         return replace(inner, x=Parts([inner]), response=Response(name, y), offset=None)
 
     def undo(self, values: Floats) -> Floats:
-        for step in reversed(self._steps):
-            values = step.undo(values)
-        return values
+        return undone(self._steps, values)
 
     def smeared(self, centres: Floats, residuals: Floats, weights: Floats) -> Floats:
         if len(centres) > _GRID and len(centres) * len(residuals) > _EXACT_PAIRS:

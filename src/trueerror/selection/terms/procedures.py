@@ -11,6 +11,7 @@ from trueerror.data.settings import require_choice, require_share
 from trueerror.errors import InputError
 from trueerror.models.adapt import as_model
 from trueerror.models.base import Engine, Model
+from trueerror.models.forecast.model import Lagged
 from trueerror.models.linear.fit import LinearFit
 from trueerror.models.linear.model import Linear, require_more_rows
 from trueerror.models.linear.problem import Problem
@@ -56,6 +57,8 @@ def _selecting(given: Any, search: Search) -> Model:
     model = as_model(given)
     if isinstance(model, Template):
         return model.within(_selecting, search)
+    if isinstance(model, Lagged):
+        return model.around(_selecting(model.model, search))
     if not isinstance(model, Linear) or model.objective.penalty:
         raise InputError(
             "Terms can be chosen only for a formula or te.linear(...) without ridge. "
