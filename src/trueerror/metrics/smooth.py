@@ -113,7 +113,9 @@ class CalibrationIndex(Metric):
         given = np.abs(sizes[:, None, None] * gaps / seen + noise) @ shares
         high, low = np.quantile(given, [(1 + level) / 2, (1 - level) / 2], axis=1)
         least, most = (np.interp(seen, np.maximum.accumulate(ends), sizes) for ends in (high, low))
-        return float(least), max(float(most), float(self.value(y, p, weights)))
+        # No sample can show a gap to be smaller than its own noise, which a fit to it inherits.
+        floor = max(np.quantile(given[0], level), self.value(y, p, weights))
+        return float(least), float(max(most, floor))
 
 
 def _knot_shares(smooth: Lowess) -> Floats:
