@@ -42,10 +42,14 @@ def test_other_text_is_not_dates(cells):
     assert Table(pd.DataFrame({"a": cells})).dates == set()
 
 
-def test_dates_may_be_missing_or_far_off():
+def test_dates_may_be_missing():
     days = DATES.dt.strftime("%Y-%m-%d").mask(DATA.index == 0)
     assert cautions(loo("y ~ .", DATA.assign(day=days)))["missing_rows"].rows == (0,)
-    far = DATA.assign(day=days.fillna("9999-12-31"))
+
+
+@pytest.mark.skipif(pd.__version__ < "3", reason="pandas 2 parses no date after 2262")
+def test_dates_may_be_far_off():
+    far = DATA.assign(day=DATES.dt.strftime("%Y-%m-%d").mask(DATA.index == 0, "9999-12-31"))
     assert te.fit("y ~ day", far).predict(far) == pytest.approx(
         np.polyval(np.polyfit(x := [2_932_896, *DAYS[1:]], DATA.y, 1), x)
     )

@@ -43,8 +43,9 @@ class Factor:
 
     @property
     def names_rows(self) -> bool:
-        """Whether nearly every row that has a level has one of its own."""
-        return len(self.levels) > max(_NEARLY_ALL * np.count_nonzero(self.codes >= 0), 2)
+        """Whether most rows that have a level have one of their own, as with surnames."""
+        rows = np.count_nonzero(self.codes >= 0)
+        return len(self.levels) > min(max(_NEARLY_ALL * rows, 2), max(2 * rows / 3, 20))
 
     def labels(self) -> Any:
         return np.array([*self.levels, None], dtype=object)[self.codes]

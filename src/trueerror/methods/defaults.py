@@ -63,7 +63,7 @@ def headline_method(engine: Engine, metric: Metric) -> tuple[Method, str]:
     if engine.model.selects:
         return CrossValidation(folds, repeats), "it repeats the choice within every training set"
     if not metric.as_mean():
-        return CrossValidation(folds, repeats), "its repeats show how far the fits move each other"
+        return CrossValidation(folds, repeats), f"the {metric.label} is of whole sets of rows"
     return CrossValidation(folds, repeats), "the model must be refitted for each split"
 
 

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from math import isclose
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -147,6 +148,12 @@ class Metric(ABC):
 
     def loss(self, y: Response, p: Predictions, weights: Floats) -> Floats:
         return self.loss_of(self.value(y, p, weights))
+
+    def optimism(self, true: float, training: float) -> float | None:
+        """By how much the training figure is the better."""
+        if self.direction is None:
+            return None
+        return 0.0 if isclose(true, training, rel_tol=1e-12) else self.sign * (true - training)
 
     def loss_of(self, value: Any) -> Any:
         return self.sign * (value - self._best)

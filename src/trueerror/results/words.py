@@ -6,7 +6,7 @@ import numpy as np
 
 
 def indefinite(label: str) -> str:
-    return f"{'an' if label[:1] in tuple('aeiouAR') else 'a'} {label}"
+    return f"{'an' if label[:1] in tuple('aeiouAFR') else 'a'} {label}"
 
 
 def plain(given: Any) -> Any:

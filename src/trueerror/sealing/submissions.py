@@ -99,7 +99,7 @@ class Submission:
         if first.name not in outcome.findings:
             return report
         training = estimate_of(self.engine, outcome, first)
-        optimism = first.sign * (report.headline.value - training.value)
+        optimism = first.optimism(report.headline.value, training.value)
         return replace(report, training=training, optimism=optimism)
 
 

@@ -56,7 +56,7 @@ def assess(
     source = source_of(data, target, options, wanted)
     levels = None if by is None else levels_of(source.table, by)
     lead = next((method for method in asked if isinstance(method, Forward)), None)
-    evaluate = partial(SingleEvaluation, model, wanted, lead=lead)
+    evaluate = partial(SingleEvaluation, model, wanted, lead=lead, in_full=True)
     road = checked(evaluate, replace(source, needs_labels=True))
     run = road.leading
     engine, sample, first, main = run.engine, run.sample, run.metric, run.outcome
@@ -82,7 +82,7 @@ def assess(
         model=repr(engine.model),
         headline=headline,
         training=training,
-        optimism=first.sign * (headline.value - training.value) if first.direction else None,
+        optimism=first.optimism(headline.value, training.value),
         baseline=baseline.value if baseline else None,
         baseline_label=baseline.label if baseline else "",
         last_value=forecasts.naive.get("last_value"),

@@ -43,16 +43,22 @@ class Evaluation(Protocol):
 
 
 class SingleEvaluation:
-    """One model, by the `lead` method or else the default for the first of its metrics."""
+    """One model, by the `lead` method or else the default for the first of its metrics. Only that
+    one is scored, unless they are wanted `in_full`."""
 
     best = ""
 
     def __init__(
-        self, model: Any, wanted: Sequence[MetricLike], source: Source, lead: Method | None = None
+        self,
+        model: Any,
+        wanted: Sequence[MetricLike],
+        source: Source,
+        lead: Method | None = None,
+        in_full: bool = False,
     ) -> None:
         self.engine = engine_for(model, source)
         self.sample, self.metrics = self.engine.sample, metrics_for(self.engine.sample, wanted)
-        self.metric = self.metrics[0]
+        self.metrics, self.metric = self.metrics if in_full else self.metrics[:1], self.metrics[0]
         self.method, self.reason = (
             (lead, "it was asked for") if lead else headline_method(self.engine, self.metric)
         )

@@ -24,7 +24,7 @@ from trueerror.splits.plans import Tested
 from trueerror.studies.misses import inflation
 
 _LEVELS_PRINTED = 12
-_LEVELS_DRAWN = 40
+_LEVELS_DRAWN = 20
 
 
 def levels_of(table: Table, by: Any) -> tuple[str, Factor]:
@@ -132,7 +132,7 @@ def _shown(name: str, metric: Metric, rows: list[Any], overall: float, level: fl
     printed = replace(
         table,
         rows=lines[:_LEVELS_PRINTED],
-        note=f"{len(rows) - _LEVELS_PRINTED:,} more are in .by, and on the saved page.",
+        note=f"{len(rows) - _LEVELS_PRINTED:,} more are in .by, and on the saved page. {note}".strip(),
     )
     is_long = len(rows) > _LEVELS_PRINTED
     return Section(

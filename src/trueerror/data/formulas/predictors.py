@@ -44,7 +44,7 @@ def idle_columns(
     cautions = []
     for code, found, reason in (
         ("empty_columns", empty, "no value in any row"),
-        ("naming_columns", labels, "text that is different in nearly every row"),
+        ("naming_columns", labels, "text that is different in most rows"),
     ):
         if names := tuple(name for name in found if name not in named):
             cautions.append(Caution(code, f"Left out {listing(names)}, with {reason}.", "", names))
