@@ -1,5 +1,6 @@
 from ._version import __version__ as __version__
 from .data.examples import example as example
+from .data.follow_up import censored as censored
 from .errors import Caution as Caution
 from .errors import Error as Error
 from .errors import FitError as FitError
@@ -14,7 +15,7 @@ from .methods.validation import LeaveOneOut as LeaveOneOut
 from .methods.validation import Training as Training
 from .metrics.choice import metric as metric
 from .models.adapt import lagged as lagged
-from .models.linear.model import linear as linear
+from .models.formula import linear as linear
 from .models.presets.model import preset as preset
 from .results.audit import Audit as Audit
 from .results.comparison import Comparison as Comparison

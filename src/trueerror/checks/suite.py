@@ -8,17 +8,20 @@ import numpy as np
 from trueerror.checks.dependence import Dependence, Suspicion
 from trueerror.checks.leaks import leak_caution
 from trueerror.data.arrays import Floats
+from trueerror.data.censored import Censored
 from trueerror.data.fingerprint import predictor_columns
+from trueerror.data.response import Binary, Response
 from trueerror.data.sample import Sample
 from trueerror.errors import Caution, listing
 from trueerror.inference.held_out import HeldOut
+from trueerror.metrics.survival.slope import martingale_residuals
 from trueerror.models.base import Engine
 from trueerror.selection.candidates.shared_rows import formulas_of, response_of
 
 
 def leak_cautions(sample: Sample, engines: Mapping[str, Engine]) -> list[Caution]:
     """Of several models, it names those that read the columns."""
-    if (caution := leak_caution(sample)) is None:
+    if (caution := next(filter(None, map(leak_caution, _readings(sample))), None)) is None:
         return []
     if len(engines) == 1:
         return [caution]
@@ -28,6 +31,15 @@ def leak_cautions(sample: Sample, engines: Mapping[str, Engine]) -> list[Caution
     if len(leaking) in (0, len(engines)):
         return [caution] if leaking else []
     return [replace(caution, message=f"In {listing(leaking)}: {caution.message}")]
+
+
+def _readings(sample: Sample) -> list[Sample]:
+    """A censored target can be given away by its event, or by the events' times."""
+    if not isinstance(y := sample.response, Censored):
+        return [sample]
+    timed = replace(sample, response=Response(f"the time in {y.name}", y.times))
+    events = replace(sample, response=Binary(y.name, y.values, (0, 1)))
+    return [events, timed.take(np.flatnonzero(y.values))]
 
 
 def suspicions(
@@ -59,13 +71,16 @@ def suspicions(
     groups = None if settings.ungrouped else dependence.groups()
     if groups is not None:
         yield replace(groups, codes=groups.codes[originals])
-    time = None if settings.unordered else dependence.time()
+    # Later entrants are followed for less time, which is no drift.
+    time = None if settings.unordered or sample.response.censored else dependence.time()
     if time is not None and (groups is None or time.binding):  # groups' rows often lie together
         yield replace(time, codes=time.codes[originals])
 
 
 def _errors(held_out: HeldOut) -> Floats:
     y, p = held_out.actual, held_out.predictions
+    if isinstance(y, Censored):
+        return held_out.by_row(martingale_residuals(y, p))
     if p.kind in ("number", "probability") and not y.multiclass:
         return held_out.by_row(y.values - p.scores)
     return held_out.by_row((y.values != p.labels).astype(float))

@@ -48,6 +48,7 @@ class Modelling:
         from trueerror.data.formulas.expression import parse_expression
         from trueerror.data.formulas.formula import parse_formula
         from trueerror.data.formulas.lags import lag_named
+        from trueerror.data.formulas.surv import target_columns
         from trueerror.models.template import blanks_in
 
         if bool(formulas) == (self.target is not None) or (formulas and self.model):
@@ -59,7 +60,7 @@ class Modelling:
         parsed = [parse_formula(formula) for formula in formulas]
         named = [name for formula in parsed for name in formula.columns] + sampling.columns
         named += [] if self.offset is None else parse_expression(self.offset).columns
-        named += [] if self.target is None else [self.target]
+        named += [] if self.target is None else target_columns(self.target)
         named = [lag_named(name).column for name in named]
         besides = [] if by is None else [by]
         takes_all = not parsed or any(formula.has_dot for formula in parsed)
@@ -93,6 +94,8 @@ class Modelling:
         if ":" in name:
             _refuse(name, [*given, "family"] if self.family else given)
             return imported_model(name)
+        if self.target not in data and name == "linear":  # it is Surv(time, event)
+            return self.linear(f"{self.target} ~ .")
         model = te.preset(name, self.family)
         if name == "linear" and (given or self.family):
             target = str(self.target)

@@ -117,6 +117,9 @@ class Sampling:
         bool, option("Rows", "Split in any order, whatever the checks find.", "--no-time")
     ] = False
     positive: Annotated[str | None, option("Rows", "The label of the event.")] = None
+    at: Annotated[
+        float | None, option("Rows", "For Surv(time, event): the time by which risks are scored.")
+    ] = None
     seed: Annotated[int, option("Work", "The seed of all that is random.")] = 0
     level: Annotated[float, option("Work", "The level of the intervals.")] = 0.95
 

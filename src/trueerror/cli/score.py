@@ -1,7 +1,7 @@
 """The command that scores predictions made elsewhere."""
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -20,7 +20,7 @@ Kind = Annotated[
 
 @dataclass(frozen=True)
 class Scored:
-    actual: Annotated[str, option("Columns", "What happened.")]
+    actual: Annotated[str, option("Columns", "What happened: a column, or 'Surv(time, event)'.")]
     predicted: Annotated[
         list[str],
         option("Columns", "A column of predictions. Repeat it to compare with the first."),
@@ -42,10 +42,13 @@ def score(
     headline: Headline,
 ) -> None:
     """Every metric of predictions made elsewhere, with its interval."""
+    from trueerror.data.formulas.surv import target_columns
+
     headline.check(output, file)
-    if scored.actual in scored.predicted:
-        raise InputError(f"Column {scored.actual!r} is both the actual and a prediction.")
-    named = [scored.actual, *scored.predicted, *sampling.columns]
+    for name in (told := target_columns(scored.actual)):
+        if name in scored.predicted:
+            raise InputError(f"Column {name!r} is both the actual and a prediction.")
+    named = [*told, *scored.predicted, *sampling.columns]
     named += [by] if by is not None and by not in named else []
     data = reading.read(file, named, sampling.date, sampling.identifiers(named))
     keywords = sampling.keywords
@@ -58,4 +61,12 @@ def score(
         "kind": scored.kind,
         "family": scored.family,
     }
-    headline.show(te.score(data[scored.actual], predicted, **keywords), output, [file])
+    headline.show(te.score(_actual(data, scored.actual), predicted, **keywords), output, [file])
+
+
+def _actual(data: Any, name: str) -> Any:
+    from trueerror.data.follow_up import FollowUp
+    from trueerror.data.table import Table
+
+    follow_up = FollowUp.of(name)
+    return data[name] if follow_up is None else follow_up.as_arrays(Table(data))

@@ -80,6 +80,9 @@ class Elsewhere:
 class Looking:
     name: Annotated[str | None, option("Look", "What the ledger calls the model.")] = None
     positive: Annotated[str | None, option("Look", "The label of the event.")] = None
+    at: Annotated[
+        float | None, option("Look", "For Surv(time, event): the time by which risks are scored.")
+    ] = None
     level: Annotated[float, option("Look", "The level of the intervals.")] = 0.95
     override: Annotated[
         bool, option("Look", "Score past the budget, marked as contaminated.", "--override")
@@ -177,6 +180,7 @@ def log(path: SealFile, *, output: Output) -> None:
 def _model(seal: "Seal", formula: str | None, modelling: Modelling, positive: str | None) -> Any:
     import pandas as pd
 
+    from trueerror.data.formulas.surv import target_columns
     from trueerror.data.table import Table
 
     target, table = modelling.target or seal.target, Table(seal.train)
@@ -185,8 +189,8 @@ def _model(seal: "Seal", formula: str | None, modelling: Modelling, positive: st
         raise InputError(
             "Give a formula such as 'y ~ a + b', --target with --model, or --predictions."
         )
-    if target is not None:
-        table.position(target)
+    for name in () if target is None else target_columns(target):
+        table.position(name)
     roles: dict[str, Any] = {**seal.terms.options, "time": seal.terms.time and [seal.terms.time]}
     sampling = Sampling(**roles, positive=positive, seed=seal.terms.seed)
     idle = {seal.key, *(modelling.drop or ())} - {target, *sampling.columns}

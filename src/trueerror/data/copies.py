@@ -22,15 +22,19 @@ def with_copies_together(sample: Sample) -> Sample:
         sample.settings.ungrouped
         or sample.groups is not None
         or sample.times is not None
-        or _all_differ(sample.y)
+        or _all_differ(sample.response.keys)
     ):
         return sample
     numbers = (c for _, c in predictor_columns(sample) if not isinstance(c, Factor))
     telling = next((c for c in numbers if _all_differ(c[:_ROWS_GLANCED_AT])), None)
     with np.errstate(all="ignore"):  # a blend parts rows even where rounding ties each column
-        if telling is not None and _all_differ(telling + np.pi * sample.y):
+        if telling is not None and _all_differ(telling + np.pi * sample.response.keys):
             return sample
-    rows, keys, columns = np.arange(len(sample)), _codes(sample.y), [sample.y]
+    rows, keys, columns = (
+        np.arange(len(sample)),
+        _codes(sample.response.keys),
+        [sample.response.keys],
+    )
     for _, column in predictor_columns(sample):
         columns.append(column)  # type: ignore[arg-type]
         keys = _joined(keys, _codes(column[rows]))

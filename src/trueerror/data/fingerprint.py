@@ -36,7 +36,7 @@ def predictor_columns(sample: Sample) -> Iterator[tuple[str, Column]]:
 
 def fingerprint(sample: Sample) -> str:
     """A checksum of the target, predictors and weights: the same numbers give the same one."""
-    checksum = zlib.crc32(np.ascontiguousarray(sample.y).data)
+    checksum = zlib.crc32(np.ascontiguousarray(sample.response.keys).data)
     for values in _contents(sample):
         checksum = zlib.crc32(np.ascontiguousarray(values).data, checksum)
     return f"{checksum:08x}"

@@ -5,13 +5,14 @@ from typing import Any, Literal
 
 from trueerror.data.arrays import Floats
 
-Output = Literal["number", "probability", "score", "label"]
+Output = Literal["number", "probability", "score", "label", "risk"]
 
 
 @dataclass(frozen=True, eq=False)
 class Predictions:
     """`scores` hold a number a row: a quantity, or the event's probability or score. With several
-    classes they have a last axis, of classes. Leading axes hold several sets of predictions.
+    classes they have a last axis, of classes; for a censored target, see `Censored`.
+    Leading axes hold several sets of predictions.
 
     `own_labels` are the codes of the classes that the model chose. `baseline` is what a model with
     no predictors says of the same rows. `memo` lets metrics share their work on these predictions.

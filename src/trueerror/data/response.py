@@ -1,5 +1,6 @@
 """What is predicted: a type for each kind of target."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Protocol, Self
 
@@ -29,6 +30,7 @@ class Response:
     distribution: Distribution | None = None
 
     multiclass = False
+    censored = False
 
     def __len__(self) -> int:
         return len(self.values)
@@ -43,6 +45,19 @@ class Response:
     def strata(self) -> Ints | None:
         """What a split should keep in proportion."""
         return self.values.astype(np.intp) if self.classes else None
+
+    @property
+    def keys(self) -> Floats:
+        """Equal in two rows only if their targets are."""
+        return self.values
+
+    def beside(self, others: Sequence["Response"]) -> Self:
+        """As it is to be scored among rival models' readings of the same target."""
+        return self
+
+    def scored_like(self, other: "Response") -> Self:
+        """With whatever its metrics took from another sample of the target."""
+        return self
 
     @property
     def event(self) -> Any:

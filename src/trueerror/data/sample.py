@@ -10,7 +10,9 @@ import pandas as pd
 
 from trueerror.data import limits
 from trueerror.data.arrays import Bools, Floats, Ints, present, renumber, stable_order
+from trueerror.data.censored import Censored, Horizon
 from trueerror.data.columns import Factor, as_column, codes_of, require_finite
+from trueerror.data.follow_up import FollowUp, refuse_time, timed
 from trueerror.data.formulas.predictors import Predictors
 from trueerror.data.predictions import Output, Predictions
 from trueerror.data.response import Response
@@ -31,13 +33,24 @@ class Source:
     target: Any
     settings: Settings
     needs_labels: bool = True
+    horizons: tuple[Horizon, ...] = ()  # the risks that metrics read, if the target is censored
     hidden: tuple[str, ...] = ()  # lags, which only a formula that names them reads
     lacks_lag: Bools | None = None
     unlagged: "Source | None" = None
 
+    @cached_property
+    def follow_up(self) -> FollowUp | None:
+        """The target, if it is censored."""
+        is_column = isinstance(self.target, str) and self.target in self.table
+        return None if is_column else FollowUp.of(self.target)
+
+    @property
+    def target_columns(self) -> tuple[Any, ...]:
+        return (self.target,) if self.follow_up is None else self.follow_up.columns
+
     def predictors(self, *besides: str) -> list[str]:
         """All columns that have no other part to play."""
-        roles = (self.target, *self.settings.roles)
+        roles = (*self.target_columns, *self.settings.roles)
         taken = {*besides, *self.hidden}.union(*map(self.table.names_in, roles))
         return [name for name in self.table.names if name not in taken]
 
@@ -48,6 +61,11 @@ class Source:
     def target_values(self) -> tuple[str, Any]:
         if self.target is None:
             raise InputError("Name the target: pass a column's name or an array after the data.")
+        if self.follow_up is not None:
+            raise InputError(
+                "This model takes no censored target. Write it in a formula, as in "
+                f"'{self.follow_up.name} ~ .', or use an estimator from scikit-survival."
+            )
         name = self.target if is_name(self.target) else getattr(self.target, "name", None)
         return "y" if name in (None, "") else str(name), self.table.vector(self.target, "target")
 
@@ -92,7 +110,9 @@ class Source:
         self, x: Any, target: Response, output: Output, ids: Ints, cautions: Sequence[Caution]
     ) -> "Sample":
         """The rows `ids`, whose predictors are `x`, for a model that gives this `output`."""
-        y = target.values
+        if x is not None:
+            refuse_time(self.table, self.settings.time, target, ids)
+        y = target.keys
         require_finite(y, f"The target {target.name!r}", ids)
         if y.min() == y.max():
             value = target.classes[int(y[0])] if target.classes else f"{y[0]:g}"
@@ -117,7 +137,16 @@ class Source:
             starts = np.where(np.diff(ids, prepend=-1), np.arange(len(ids)), 0)
             copy = np.arange(len(ids)) - np.maximum.accumulate(starts)
             cases = (np.cumsum(self._counts) - self._counts)[ids] + copy
-        return Sample(x, target, output, ids, cases, self, weights, groups, times, tuple(cautions))
+        found = Sample(x, target, output, ids, cases, self, weights, groups, times, tuple(cautions))
+        return self._timed(found)
+
+    def _timed(self, sample: "Sample") -> "Sample":
+        if not isinstance(y := sample.response, Censored):
+            return sample
+        known = self.learnable(sample).response
+        assert isinstance(known, Censored)
+        y = replace(timed(y, known, self.settings.at, self.horizons), prior=sample.prior_weights)
+        return replace(sample, response=y if sample.output == "risk" else replace(y, horizons=()))
 
     @property
     def length(self) -> int:
@@ -254,8 +283,8 @@ class Sample:
         if self.groups is None:
             return False
         some = np.empty(self.units)
-        some[self.groups] = self.y
-        return bool((some[self.groups] != self.y).any())
+        some[self.groups] = self.response.keys
+        return bool((some[self.groups] != self.response.keys).any())
 
     @property
     def labels(self) -> Any:

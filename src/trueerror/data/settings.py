@@ -18,6 +18,7 @@ class Options(TypedDict, total=False):
     weights: Any
     counts: Any
     positive: Any
+    at: float | None
     seed: int
     level: float
     effort: str
@@ -34,6 +35,7 @@ class Settings:
     weights: Any = None
     counts: Any = None
     positive: Any = None
+    at: float | None = None
     seed: int = 0
     level: float = 0.95
     effort: str = "standard"

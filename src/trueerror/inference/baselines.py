@@ -39,7 +39,8 @@ def baseline_for(metric: Metric, repeats: Sequence[HeldOut]) -> Baseline | None:
             replace(h, predictions=_chosen(metric, sample, h.plan, constants)) for h in repeats
         ]
     else:
-        label = "Predicting the mean" if sample.offset is None else "With no predictors"
+        plain = "Kaplan–Meier" if sample.response.censored else "Predicting the mean"
+        label = plain if sample.offset is None else "With no predictors"
         repeats = [each.baseline for each in repeats]
     found = pointwise_of(metric, repeats)
     value = float(metric.value_of(found.loss))
@@ -49,7 +50,7 @@ def baseline_for(metric: Metric, repeats: Sequence[HeldOut]) -> Baseline | None:
 def _better_constants(metric: Metric, sample: Sample) -> Floats | None:
     """Classes or quantiles of the target, the best first, if that does better than the mean."""
     mean = metric.as_mean()
-    if sample.offset is not None or metric.relative or metric.pairwise:
+    if sample.offset is not None or metric.relative or metric.pairwise or sample.response.censored:
         return None
     if mean is not None and (mean.is_squared_error or mean.is_deviance):
         return None

@@ -46,7 +46,9 @@ def _from_likelihood(fit: FitSummary, rows: int) -> Criteria:
         caution = Caution("no_likelihood", f"There is no AIC or BIC: {fit.why_no_likelihood}.")
         return replace(found, cautions=(caution,))
     values: dict[str, Any] = {
-        name: float(information(name, -2 * fit.log_likelihood, fit.parameters, rows))
+        name: float(
+            information(name, -2 * fit.log_likelihood, fit.parameters, fit.observations or rows)
+        )
         for name in ("aic", "aicc", "bic")
     }
     return replace(found, **{name: value for name, value in values.items() if np.isfinite(value)})

@@ -38,7 +38,7 @@ def pinball(quantile: float) -> Metric:
 def net_benefit(threshold: float) -> Metric:
     return MeanLoss(name="net_benefit", label=f"net benefit at {threshold:g}", needs="probability",
                     direction="max", bounds=(-np.inf, np.inf), losses=confusion.Benefit(threshold),
-                    multiclass=False, needs_event=True)  # fmt: skip
+                    multiclass=False, needs_event=True, risk_threshold=threshold)  # fmt: skip
 
 
 # fmt: off
@@ -119,6 +119,11 @@ SYNONYMS = {
     "roc_auc": "auc",
     "roc_auc_ovr": "auc",
     "sensitivity": "recall",
+    "c_index": "concordance",
+    "concordance_index": "concordance",
+    "concordance_index_censored": "concordance",
+    "concordance_index_ipcw": "uno_concordance",
+    "integrated_brier_score": "integrated_brier",
     "ppv": "precision",
     "matthews_corrcoef": "mcc",
 }

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, get_args
 
+from trueerror.data.censored import Censored, Horizon, require_time
 from trueerror.data.predictions import Output
 from trueerror.data.response import names_event
 from trueerror.data.sample import Sample
@@ -12,6 +13,8 @@ from trueerror.errors import InputError, listing, unknown
 from trueerror.metrics.catalogue import METRICS, SYNONYMS, net_benefit, pinball
 from trueerror.metrics.custom import of_function, of_scorer
 from trueerror.metrics.metric import Metric
+from trueerror.metrics.survival.base import CensoredMetric
+from trueerror.metrics.survival.catalogue import CENSORED, censored_form, usual_names
 
 MetricLike = str | Callable[..., Any] | Metric
 
@@ -35,8 +38,10 @@ def metric(
     per_row: bool = True,
     threshold: float | None = None,
     quantile: float | None = None,
+    at: float | None = None,
 ) -> Metric:
-    """A metric by name, with its `threshold` or `quantile`; or your `function(actual, predicted)`.
+    """A metric by name, with its `threshold`, `quantile` or, for a censored target, the time it
+    is `at`; or your `function(actual, predicted)`.
 
     A function `needs` a "number", a "probability", a "score" or a "label". It gives a value for
     each row, which are averaged, or else, with `per_row=False`, one for all.
@@ -57,6 +62,9 @@ def metric(
         if found != METRICS["pinball"]:
             raise InputError(f"The {found.label} takes no quantile. 'pinball' does.")
         found = pinball(quantile)
+    if at is not None:
+        require_time(at)
+        found = _censored(found).at_time(at)
     return found if threshold is None else found.at_threshold(threshold)
 
 
@@ -77,13 +85,14 @@ def find_metric(wanted: MetricLike) -> Metric:
     from sklearn.metrics import get_scorer, get_scorer_names
 
     if name not in get_scorer_names():
-        raise unknown("metric", name, [*METRICS, "net_benefit"])
+        raise unknown("metric", name, [*METRICS, *CENSORED, "net_benefit"])
     return replace(of_scorer(get_scorer(name)), name=name.removeprefix("neg_"))
 
 
 def _by_name(name: str) -> Metric | None:
     name = name.removeprefix("neg_").removesuffix("_score")
-    return METRICS.get(SYNONYMS.get(name, name))
+    name = SYNONYMS.get(name, name)
+    return METRICS.get(name) or CENSORED.get(name)
 
 
 def _of_scorer(scorer: Any) -> Metric:
@@ -98,8 +107,17 @@ def reads_labels(wanted: Sequence[MetricLike]) -> bool:
     return any(find_metric(each).needs in ("label", None) for each in wanted)
 
 
+def _censored(metric: Metric) -> CensoredMetric:
+    return censored_form(metric, METRICS.get(metric.name))
+
+
+def horizons_of(wanted: Sequence[MetricLike]) -> tuple[Horizon, ...]:
+    return tuple(filter(None, (find_metric(each).horizon for each in wanted)))
+
+
 def usual_metrics(sample: Sample) -> list[Metric]:
-    y = sample.response
+    if isinstance(y := sample.response, Censored):
+        return [CENSORED[name] for name in usual_names(y, sample.output)]
     names = _DEFAULTS[sample.output]
     if sample.output == "number" and y.distribution is not None:
         names += ("deviance",)
@@ -110,11 +128,15 @@ def metrics_for(sample: Sample, wanted: Sequence[MetricLike] = ()) -> list[Metri
     """The wanted metrics, or the usual ones, the first of which is the headline's."""
     y, output = sample.response, sample.output
     metrics = list(dict.fromkeys(map(find_metric, wanted))) or usual_metrics(sample)
+    if y.censored:
+        return _named_apart([_censored(each).for_target(y, output) for each in metrics])
+    if sample.settings.at is not None:
+        raise InputError("at is a time of follow-up, for a target such as Surv(time, event).")
     is_unsaid = (
         len(y.classes) == 2 and sample.settings.positive is None and not names_event(y.classes)
     )
     for each in metrics:
-        if not each.accepts(output):
+        if not each.accepts(output) and not isinstance(each, CensoredMetric):
             remedy = "a classifier" if output == "number" else f"a model that gives a {each.needs}"
             raise InputError(
                 f"The {each.label} cannot score this model, which predicts a {output}. "

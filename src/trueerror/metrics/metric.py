@@ -10,6 +10,7 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from trueerror.data.arrays import Bools, Floats, Ints, blocks
+from trueerror.data.censored import Horizon
 from trueerror.data.predictions import Output, Predictions
 from trueerror.data.response import Response
 from trueerror.display.numbers import counted
@@ -20,7 +21,8 @@ Loss = Callable[[Response, Predictions], Floats]
 _SUPPLIED_BY: dict[Output, tuple[Output, ...]] = {
     "number": ("number", "probability"),
     "probability": ("probability",),
-    "score": ("probability", "score"),
+    "score": ("probability", "score", "risk"),
+    "risk": ("risk",),
     "label": ("probability", "score", "label"),
 }
 _PAIRS_SCORED = 20_000_000
@@ -51,6 +53,8 @@ class Metric(ABC):
     needs_classes: bool = False  # proportions and quantities will not do
     needs_event: bool = False  # whether it depends on which class is the event
     threshold: float | None = None  # if labels are cut from probabilities, and not the model's own
+
+    risk_threshold: float | None = None  # at which a net benefit treats
 
     pairwise = False  # whether it compares one row's prediction with another's
 
@@ -112,6 +116,11 @@ class Metric(ABC):
             needs_event=True,
             multiclass=False,
         )
+
+    @property
+    def horizon(self) -> Horizon | None:
+        """The times at which it reads a censored target."""
+        return None
 
     def accepts(self, output: Output) -> bool:
         return self.needs is None or output in _SUPPLIED_BY[self.needs]

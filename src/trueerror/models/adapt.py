@@ -7,8 +7,9 @@ from trueerror.data.settings import require_count
 from trueerror.errors import InputError
 from trueerror.models.base import Model
 from trueerror.models.forecast.model import Lagged
+from trueerror.models.formula import linear
 from trueerror.models.function import Function
-from trueerror.models.linear.model import Linear, linear
+from trueerror.models.linear.model import Linear
 from trueerror.models.template import Template
 
 

@@ -76,6 +76,7 @@ class FitSummary:
     likelihood_kind: Hashable
     is_least_squares: bool
     f_pvalue: float | None
+    observations: int | None = None  # that BIC and AICc count, if not the rows
 
 
 @dataclass(frozen=True, eq=False)

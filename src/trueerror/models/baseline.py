@@ -5,10 +5,12 @@ from typing import Any
 import numpy as np
 
 from trueerror.data.arrays import Floats, Ints
+from trueerror.data.censored import Censored
 from trueerror.data.predictions import Predictions
 from trueerror.data.sample import Sample, Source
 from trueerror.data.table import Table
 from trueerror.models.base import Engine, FitLog, Fitted, Model
+from trueerror.models.survival import training_risks
 from trueerror.splits.plans import Everything, Plan, Resamples
 
 
@@ -17,7 +19,8 @@ def baseline_of(engine: Engine) -> Engine:
 
 
 class Mean(Model):
-    """The training rows' mean, or their share of each class. It reads any model's sample."""
+    """The training rows' mean, their share of each class, or Kaplan and Meier's risk.
+    It reads any model's sample."""
 
     def prepare(self, source: Source) -> Sample:
         raise NotImplementedError
@@ -50,7 +53,8 @@ class _MeanEngine(Engine):
 
 
 def _training_means(sample: Sample, plan: Plan) -> Floats:
-    y = sample.response
+    if isinstance(y := sample.response, Censored):
+        return training_risks(y, sample.weights, plan)
     origin = 0.0 if y.classes else y.values[0]
     columns = np.atleast_2d(y.indicators.T - origin)
     sums = np.array([plan.training_sums(sample.weights * column) for column in columns])

@@ -1,6 +1,6 @@
 """A function `fit(train) -> predict` as a model."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from inspect import signature
 from typing import Any
@@ -14,6 +14,7 @@ from trueerror.data.response import Response, says_event
 from trueerror.data.sample import Sample, Source
 from trueerror.data.table import Table, is_name
 from trueerror.errors import FitError, InputError, listing
+from trueerror.metrics.survival.base import as_censored
 from trueerror.models.base import FitLog, Fitted, Model, attempt
 from trueerror.models.supervised import (
     class_scores,
@@ -23,6 +24,7 @@ from trueerror.models.supervised import (
     probabilities,
     read_sample,
 )
+from trueerror.models.survival import CensoredFit, read_censored
 
 
 @dataclass(frozen=True, repr=False)
@@ -37,6 +39,8 @@ class Function(Model):
         return self.name or str(getattr(self.function, "__name__", type(self.function).__name__))
 
     def prepare(self, source: Source) -> Sample:
+        if source.follow_up is not None:
+            return self._censored(source, source.follow_up.columns)
         name, values = source.target_values()
         if not is_name(source.target) and name in source.table:
             raise InputError(
@@ -58,7 +62,7 @@ class Function(Model):
         sample = read_sample(source, x, classifies=True)
         # Only a fit can tell whether a function gives probabilities, labels or numbers.
         trial = source.learnable(sample)
-        raw = attempt(lambda: self.fit(trial).raw(trial.x))
+        raw = attempt(lambda: self._fit(trial).raw(trial.x))
         output = _output(raw, sample.response, numbers_allowed=not text)
         if output == "number":
             return read_sample(source, x, classifies=False)
@@ -70,6 +74,18 @@ class Function(Model):
             )
         return replace(sample, output=output)
 
+    def _censored(self, source: Source, columns: tuple[str, ...]) -> Sample:
+        """Only a fit can tell whether its `predict` takes a time."""
+        if len(columns) < 2:
+            raise InputError("A function needs its target by name: te.censored('time', 'event').")
+        counts, weights = source.settings.counts, source.settings.weights
+        if weights is not None and not is_name(weights):
+            raise InputError("With a censored target, a function needs the weights by name.")
+        x = _frame(source.table, *columns, *([str(counts)] if is_name(counts) else []))
+        sample = read_censored(source, x, has_risks=False, proportional=True)
+        trial = attempt(lambda: _CensoredFunctionFit(self, source.learnable(sample)))
+        return read_censored(source, x, has_risks=trial.takes_time, proportional=True)
+
     def varied(self, name: str, value: Any) -> "Function":
         try:
             signature(self.function).bind_partial(None, **{name: value})
@@ -77,32 +93,37 @@ class Function(Model):
             raise InputError(f"The function {self!r} takes no keyword {name!r}.") from None
         return replace(self, keywords={**self.keywords, name: value})
 
-    def fit(self, sample: Sample) -> "FunctionFit":
-        train = _given(sample.x, {sample.response.name: sample.labels})
-        predict = self.function(train, **self.keywords)
+    def fit(self, sample: Sample) -> Fitted:
+        return _CensoredFunctionFit(self, sample) if sample.response.censored else self._fit(sample)
+
+    def _fit(self, sample: Sample) -> "FunctionFit":
+        return FunctionFit(self.trained(sample, {sample.response.name: sample.labels}), sample)
+
+    def trained(self, sample: Sample, target: dict[str, Any]) -> Callable[..., Any]:
+        predict = self.function(_given(sample.x, target), **self.keywords)
         if not callable(predict):
             raise FitError(
                 f"{self!r} must return a function that predicts, not a {type(predict).__name__}."
             )
-        return FunctionFit(predict, sample)
+        return predict
 
 
 class FunctionFit(Fitted):
-    def __init__(self, predict: Callable[[Any], Any], sample: Sample) -> None:
+    def __init__(self, predict: Callable[..., Any], sample: Sample) -> None:
         self._predict, self._target = predict, sample.response.without_rows()
         self._output = sample.output
         self._library = None if isinstance(sample.x, pd.DataFrame) else sample.x.implementation
         self._seen = np.unique(sample.labels) if sample.response.classes else np.empty(0)
         self.events = ("missing_class",) * (len(self._seen) < len(sample.response.classes))
 
-    def raw(self, rows: Any) -> Any:
+    def raw(self, rows: Any, **keywords: Any) -> Any:
         given = _given(rows, {})
         index = getattr(given, "index", None)
-        return _in_order(self._predict(given), index)
+        return _in_order(self._predict(given, **keywords), index)
 
-    def readable(self, new_rows: Any) -> Any:
+    def readable(self, new_rows: Any, without: Sequence[str] = ()) -> Any:
         """The rows without the target, in the kind of table that trained the function."""
-        rows = _frame(Table(new_rows), self._target.name)
+        rows = _frame(Table(new_rows), self._target.name, *without)
         if isinstance(rows, pd.DataFrame):
             if self._library is None:
                 return rows
@@ -132,6 +153,29 @@ class FunctionFit(Fitted):
                 "probability", class_scores(target, probabilities(raw), classes)
             )
         return target.predictions(self._output, np.asarray(one_a_row(raw, len(rows)), dtype=float))
+
+
+class _CensoredFunctionFit(CensoredFit):
+    """`predict(rows)` is the log relative hazard, and any `predict(rows, at=…)` the risk."""
+
+    def __init__(self, model: Function, sample: Sample) -> None:
+        super().__init__(sample)
+        self._columns, table = as_censored(sample.response).columns, sample.source.table
+        target = {name: np.asarray(table.column(name))[sample.ids] for name in self._columns}
+        predict = model.trained(sample, target)
+        self._plain, self.takes_time = (
+            FunctionFit(predict, sample),
+            "at" in signature(predict).parameters,
+        )
+
+    def readable(self, new_rows: Any) -> Any:
+        return self._plain.readable(new_rows, self._columns)
+
+    def order(self, x: Any) -> Any:
+        return self._plain.raw(x)
+
+    def risks(self, x: Any, times: Sequence[float]) -> list[Any]:
+        return [self._plain.raw(x, at=time) for time in times]
 
 
 def _output(raw: Any, target: Response, numbers_allowed: bool) -> Output:

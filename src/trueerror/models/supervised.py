@@ -53,7 +53,7 @@ def read_sample(source: Source, x: Any, classifies: bool) -> Sample:
     if not source.is_whole(ids):
         x, values = take_rows(x, ids), values.take(ids)
     if not is_name(source.target):
-        refuse_own_target(_holding(x, values))
+        refuse_own_target(columns_holding(x, values))
     if classifies:
         target = encode_classes(name, values, source.settings.positive)
         require_few_classes(name, values, len(target.classes))
@@ -62,7 +62,7 @@ def read_sample(source: Source, x: Any, classifies: bool) -> Sample:
     return source.sample(x, Response(name, numbers), "number", ids, cautions)
 
 
-def _holding(x: Any, values: Any) -> list[str]:
+def columns_holding(x: Any, values: Any) -> list[str]:
     """The columns of `x` that equal these values. The top rows rule out nearly all."""
     table, y = Table(x), np.asarray(values)
     top = x.head(_TOP_ROWS) if table.is_frame else x[:_TOP_ROWS]

@@ -30,6 +30,8 @@ class PredictionTable:
     classes: tuple[Any, ...]
     are_labels: bool
     repeats: Sequence[Repeat]
+    follow_up: Any = None  # of a censored target, whose `actual` is the event
+    risk_times: tuple[float, ...] = ()
 
     def frame(self) -> Any:
         import pandas as pd
@@ -47,6 +49,10 @@ class PredictionTable:
         if repeat.horizons is not None:
             columns["horizon"] = repeat.horizons
         columns["actual"] = self._named(self.actual[repeat.rows])
+        if self.follow_up is not None:
+            parts = ("predicted", *(f"risk at {time:g}" for time in self.risk_times))
+            columns["time"] = self.follow_up[repeat.rows]
+            return columns | dict(zip(parts, repeat.scores.T, strict=True))
         if self.are_labels:
             return columns | {"predicted": self._named(repeat.labels)}
         if repeat.scores.ndim > 1:

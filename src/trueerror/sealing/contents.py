@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from trueerror.data.arrays import Bools, Ints
 from trueerror.data.columns import codes_of
+from trueerror.data.formulas.surv import parse_surv, target_columns
 from trueerror.data.sample import Sample, Source
 from trueerror.data.settings import Options, Settings
 from trueerror.data.table import Table
@@ -31,7 +32,7 @@ class SealedSource(Source):
     sealed: Bools
 
     def predictors(self, *besides: str) -> list[str]:
-        taken = {self.target, *besides}
+        taken = {*self.target_columns, *besides}
         return [name for name in self.offered if name in self.table and name not in taken]
 
     def learnable(self, sample: Sample) -> Sample:
@@ -84,7 +85,7 @@ class Contents:
 
     @property
     def sealed_predictors(self) -> Any:
-        rows = self.rows.select([n for n in self.names if n not in (self.target, self.key)])
+        rows = self.rows.select([n for n in self.names if n not in (*self.hidden, self.key)])
         rows = rows.filter(self.sealed).add_column(0, self.key, self.sealed_keys)
         return rows.replace_schema_metadata(None)
 
@@ -102,7 +103,13 @@ class Contents:
         """With this target, which must be the seal's if it has one."""
         if target is None:
             return self
-        if self.terms.target not in (None, name := self.require_column(target)):
+        if isinstance(target, str) and (written := parse_surv(target)):
+            for column in written.columns:
+                self.require_column(column)
+            name = self.target if written == parse_surv(self.terms.target or "") else target
+        else:
+            name = self.require_column(target)
+        if self.terms.target not in (None, name):
             raise InputError(f"This seal's target is {self.terms.target!r}, not {target!r}.")
         return replace(self, terms=replace(self.terms, target=name))
 
@@ -111,6 +118,10 @@ class Contents:
         if self.terms.target is None:
             raise InputError("Name the target (--target), since the seal was made without one.")
         return self.terms.target
+
+    @property
+    def hidden(self) -> tuple[str, ...]:
+        return target_columns(self.target)
 
     def source(self, keep: Bools, options: Options, offered: Sequence[str]) -> SealedSource:
         terms = self.terms

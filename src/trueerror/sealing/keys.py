@@ -61,7 +61,7 @@ def leak(contents: Contents, table: Table) -> str | None:
     """What sealed rows a training table holds: "" if none, and None if that cannot be told."""
     terms, rows = contents.terms, contents.rows
     if not table.is_frame and not table.is_sparse and not set(table.names) <= set(contents.names):
-        roles = (terms.key, terms.target, *terms.options.values())
+        roles = (terms.key, *terms.hidden, *terms.options.values())
         names = [name for name in contents.names if name not in roles]
         if len(names) == len(table.names):
             table = Table(pd.DataFrame(table.data, columns=names))

@@ -145,7 +145,8 @@ class Account:
         if found is None or metric.direction is None:
             raise InputError(f"A Ladder needs a loss or the AUC, not the {metric.label}.")
         basis = zlib.crc32(
-            sample.ids[rows].astype("<i8").tobytes() + sample.y[rows].astype("<f8").tobytes()
+            sample.ids[rows].astype("<i8").tobytes()
+            + sample.response.keys[rows].astype("<f8").tobytes()
         )
         rung = Entry(
             {"loss": found.loss, "basis": basis}, found.influence[0, rows].astype("<f8").tobytes()

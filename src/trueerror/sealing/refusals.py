@@ -33,17 +33,18 @@ def discreetly(work: Callable[[S], T], real: S, masked: Callable[[S], S]) -> T:
 
 
 def masked_contents(contents: Contents) -> Contents:
-    rows, name = contents.rows, contents.target
-    codes = codes_of(Table(contents.native(np.ones(len(rows), dtype=bool))).column(name))
-    values = rows[name].take(_stand_ins(codes, ~contents.training))
-    place = rows.column_names.index(name)
-    return replace(contents, rows=rows.set_column(place, rows.field(place), values))
+    rows, table = contents.rows, Table(contents.native(np.ones(len(contents.rows), dtype=bool)))
+    for name in contents.hidden:
+        values = rows[name].take(_stand_ins(codes_of(table.column(name)), ~contents.training))
+        place = rows.column_names.index(name)
+        rows = rows.set_column(place, rows.field(place), values)
+    return replace(contents, rows=rows)
 
 
 def masked_scoring(scoring: Scoring) -> Scoring:
     sample = scoring.given.sample
     sealed = np.bincount(scoring.plan.rows, minlength=len(sample)) > 0
-    response = sample.response.take(_stand_ins(codes_of(sample.y), sealed))
+    response = sample.response.take(_stand_ins(codes_of(sample.response.keys), sealed))
     fresh = {name: replace(each) for name, each in scoring.given.predictions.items()}  # no memo
     return replace(scoring, given=Given(replace(sample, response=response), fresh))
 

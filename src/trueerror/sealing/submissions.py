@@ -4,13 +4,14 @@ import math
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from trueerror.data.arrays import Bools, Ints
+from trueerror.data.censored import Censored
 from trueerror.data.columns import as_column, missing
 from trueerror.data.copies import with_copies_together
 from trueerror.data.formulas.expression import parse_expression
@@ -22,6 +23,7 @@ from trueerror.data.table import Table
 from trueerror.errors import Caution, Error, FitError, InputError, listing
 from trueerror.methods.criteria import criteria_of
 from trueerror.methods.validation import Training
+from trueerror.metrics.choice import horizons_of
 from trueerror.metrics.metric import Metric
 from trueerror.models.adapt import as_model
 from trueerror.models.base import Engine, FitLog, Fitted, Model, Origin, attempt
@@ -122,7 +124,8 @@ class Request:
         dropped = map(contents.require_column, self.drop)
         idle = {contents.key, *contents.terms.options.values(), *dropped}
         offered = self.columns or [name for name in contents.names if name not in idle]
-        return contents.source(keep, self.options, offered)
+        source = contents.source(keep, self.options, offered)
+        return replace(source, horizons=horizons_of(self.metrics))
 
     def suited_to(self, model: Any) -> "Request":
         """With the target, event and predictors that the model already has."""
@@ -135,8 +138,10 @@ class Request:
             request = replace(self, contents=contents, options=options, columns=columns)
             model = origin.model
         elif set(names).intersection(known := [*map(str, getattr(model, "feature_names_in_", ()))]):
-            if (target := self.contents.target) in known:
-                raise InputError(f"The target {target!r} is among the model's predictors.")
+            if set(self.contents.hidden).intersection(known):
+                raise InputError(
+                    f"The target {self.contents.target!r} is among the model's predictors."
+                )
             request = replace(self, columns=[*map(self.contents.require_column, known)])
         return request._aimed_by(as_model(model)) if isinstance(model, str | Model) else request
 
@@ -144,11 +149,14 @@ class Request:
         """A formula names its own target."""
         contents = self.contents
         try:
-            name = model.prepare(replace(self.source(contents.training), target=None)).response.name
+            response = model.prepare(replace(self.source(contents.training), target=None)).response
         except InputError:
             if contents.terms.target is None:
                 raise
             return self
+        name = response.name
+        if response.censored:
+            return replace(self, contents=contents.aimed_at(name))
         told = [name] if name in contents.names else parse_expression(name).columns
         if contents.terms.target is None and len(told) > 1:
             raise InputError(f"Name the target (--target): one of {listing(told)}.")
@@ -211,11 +219,17 @@ class Request:
         sample = _without_lags(model.prepare(self.source(contents.used)))
         plan, _, test = self._plan(sample)
         sealed = Table(contents.native(contents.sealed))
-        others = [name for name in sealed.names if name != contents.target]
+        others = [name for name in sealed.names if name not in contents.hidden]
         x = sealed.select(others if origin.predictors else sample.source.predictors())
         places = (np.cumsum(contents.sealed[contents.used]) - 1)[sample.ids[test]]
         values, response = np.asarray(self._asked(lambda: fit.predict(x)))[places], sample.response
-        if response.multiclass or sample.output in ("label", "score"):
+        if isinstance(response, Censored):
+            timed: Any = fit
+            risks = [
+                self._asked(partial(timed.predict, x, at=at))[places] for at in response.horizons
+            ]
+            predicted = sample.predictions(np.column_stack([values, *risks]))
+        elif response.multiclass or sample.output in ("label", "score"):
             predicted = response.from_labels(label_codes(response, values).astype(float))
         else:
             predicted = sample.predictions(values.astype(float))
@@ -242,7 +256,9 @@ class Request:
             return self._given(columns, _described(model), "probability")
         columns = named_columns(self._asked(lambda: model.predict(x)))
         kind = kind or ("number" if hasattr(model, "n_features_in_") else None)
-        return self._given(columns, _described(model), kind)
+        return self._given(
+            columns, _described(model), kind if source.follow_up is None else "score"
+        )
 
     def _asked(self, predict: Callable[[], Any]) -> Any:
         self.fix_target(self.contents.target)
@@ -252,7 +268,8 @@ class Request:
         """Refused if the sample lacks a sealed row that counts: the hard ones may be left out."""
         contents, table = self.contents, sample.source.table
         sealed = contents.sealed[contents.used]
-        lost = sealed & ~missing(as_column(table.column(contents.target)))
+        gapped = [missing(as_column(table.column(name))) for name in contents.hidden]
+        lost = sealed & ~np.any(gapped, axis=0)
         if contents.terms.weights is not None:
             lost &= as_column(table.column(contents.terms.weights)) != 0
         lost[sample.ids] = False

@@ -5,6 +5,7 @@ from typing import Any
 
 from trueerror.checks.identifiers import identifier_columns
 from trueerror.data.columns import as_column, missing
+from trueerror.data.formulas.surv import target_columns
 from trueerror.data.response import Response
 from trueerror.data.sample import Source
 from trueerror.data.settings import Settings, require_count, require_share
@@ -46,18 +47,25 @@ class Terms:
         for role in _ROLES:
             if not isinstance(getattr(self, role), str | None):
                 raise InputError(f"A seal's {role} is a column's name, so that it can be stored.")
-        if self.target is not None and self.target in (self.key, *self.options.values()):
-            raise InputError(f"Column {self.target!r} is the target, and can play no other part.")
+        for name in self.hidden:
+            if name in (self.key, *self.options.values()):
+                raise InputError(f"Column {name!r} is the target, and can play no other part.")
+
+    @property
+    def hidden(self) -> tuple[str, ...]:
+        """The target's columns: two, if it is censored."""
+        return () if self.target is None else target_columns(self.target)
 
     def check(self, table: Table) -> None:
         """Refuses now what would spoil every look, since a seal cannot be changed."""
-        named = [name for role in _ROLES if (name := getattr(self, role)) is not None]
+        named = [
+            name for name in (self.key, *self.hidden, *self.options.values()) if name is not None
+        ]
         for name in named:
             table.position(name)
         if self.weights is not None:
             source = Source(table, None, Settings(weights=self.weights))
-            targets = [] if self.target is None else [self.target]
-            ids, _ = source.usable({n: missing(as_column(table.column(n))) for n in targets})
+            ids, _ = source.usable({n: missing(as_column(table.column(n))) for n in self.hidden})
             source.sample(None, Response("row", ids + 0.0), "number", ids, ())
         if self.group is not None or self.ungrouped:
             return

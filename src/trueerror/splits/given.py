@@ -8,6 +8,7 @@ import numpy as np
 
 from trueerror.data.arrays import Ints, ranges, stable_order
 from trueerror.data.formulas.expression import parse_expression
+from trueerror.data.formulas.surv import parse_surv
 from trueerror.data.sample import Sample, take_rows
 from trueerror.errors import InputError
 from trueerror.splits.draws import labelled_folds, require_sound
@@ -77,7 +78,7 @@ def _predictors(sample: Sample, ids: Ints) -> Any:
     if source.target is not None:
         target = []
     elif target[0] not in source.table:
-        target = list(parse_expression(target[0]).columns)
+        target = list((parse_surv(target[0]) or parse_expression(target[0])).columns)
     names = source.predictors(*target)
     return take_rows(source.table.select(names), ids) if names else np.empty((len(ids), 0))
 

@@ -48,7 +48,7 @@ def evaluated(
         used = method or shared_method(list(engines.values()), chosen)
         return PairedEvaluation(sample, engines, chosen, used, others if wanted else ())
 
-    source = replace(source_of(data, target, options), needs_labels=True)
+    source = replace(source_of(data, target, options, wanted), needs_labels=True)
     return checked(evaluate, source, obeyed=method is not None)
 
 

@@ -104,7 +104,9 @@ class Conformal:
     def _engine(self) -> Engine:
         given = self._sample.settings
         if self._sample.output != "number":
-            raise InputError("predict_interval is for a quantity. For classes, use predict.")
+            raise InputError(
+                "predict_interval is for a quantity. For a class or a risk, use predict."
+            )
         if self._glanced() != self._glance:
             raise InputError("The data have changed since the fit. Fit the model again.")
         source = self._sample.source

@@ -49,7 +49,7 @@ class Forecasts:
         """A series with no value yet gets the training mean; one with none a season ago, its last.
         A new group's past is not to be read."""
         sample, held_out, season = self._sample, self._held_out, self._sample.settings.season
-        if sample.groups is not None or self._metric.direction is None:
+        if sample.groups is not None or self._metric.direction is None or sample.response.censored:
             return {}
         if not sample.source.timeline.has_grid:
             return {}

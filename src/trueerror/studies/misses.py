@@ -42,7 +42,7 @@ def usual_miss(metric: Metric, repeats: list[HeldOut]) -> Section:
 def original_scale(engine: Engine, headline: MetricResult, label: str) -> Section:
     """For a target such as log(price), the RMSE in prices, smeared by the training residuals."""
     sample, response = engine.sample, response_of(engine.model)
-    if response is None or response.tree is None or headline.pointwise is None:
+    if response is None or not response.transforms or headline.pointwise is None:
         return Section()
     try:
         model = OnOriginalScale(engine.model, response)
@@ -88,7 +88,7 @@ def inflation(result: MetricResult) -> float:
 def worst_rows(metric: Metric, held_out: HeldOut) -> Section:
     """By the headline's loss, where it has one a row."""
     y, p, mean = held_out.actual, held_out.predictions, metric.as_mean()
-    if p.kind in ("score", "label") and mean is None:
+    if p.kind in ("score", "label", "risk") and mean is None:
         return Section()
     found = losses.squared(y, p) if mean is None else mean.losses(*held_out.given(metric)[:2])
     count = min(_WORST_LISTED, len(found))

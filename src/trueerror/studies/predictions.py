@@ -24,6 +24,7 @@ from trueerror.data.table import Table, as_vector
 from trueerror.errors import InputError, listing
 from trueerror.metrics.metric import Metric
 from trueerror.models.families import FAMILIES
+from trueerror.studies.censored_predictions import censored_predictions
 
 _SUM_SLACK = 0.02  # probabilities are often rounded to two decimals
 
@@ -81,9 +82,12 @@ def read_predictions(
     require_choice("family", family, FAMILIES)
     if kind is not None:
         require_choice("kind of prediction", kind, get_args(Output))
-    name, actual = source.target_values()
+    if source.follow_up is None:
+        name, actual = source.target_values()
+        gaps = {name: missing(as_column(actual))}
+    else:
+        actual, gaps = np.arange(source.table.length), source.follow_up.gaps(source.table)
     tested = np.ones(len(actual), dtype=bool) if tested is None else tested
-    gaps = {name: missing(as_column(actual))}
     for label, values in columns.items():
         gaps[label] = gaps.get(label, np.zeros(len(actual), dtype=bool))
         gaps[label][tested] |= pd.isna(np.asarray(values))
@@ -97,6 +101,11 @@ def read_predictions(
     for label, values in columns.items():
         if values.dtype.kind in "fO" and not isinstance(numbers := as_column(values), Factor):
             require_finite(numbers, f"The prediction {label!r}", ids[rows])
+    if source.follow_up is not None:
+        floats = {label: _floats(label, values) for label, values in columns.items()}
+        return Given(*censored_predictions(source, floats, kind, ids, cautions))
+    if kind == "risk":
+        raise InputError("A risk is of a censored target: te.score(te.censored(time, event), …).")
     reader = _Reader(name, actual, source.settings.positive)
     target, output, predictions = reader.read(columns, kind, family, metrics)
     sample = source.sample(np.empty((len(ids), 0)), target, output, ids, cautions)

@@ -42,9 +42,7 @@ def scope_of(
         are_trials=sample.output == "probability" and not sample.response.classes,
         counts=named(settings.counts),
         is_complete=bool(gaps) and any(name in gaps for name, _ in predictor_columns(sample)),
-        is_transformed=response is not None
-        and response.tree is not None
-        and not sample.response.classes,
+        is_transformed=response is not None and response.transforms and not sample.response.classes,
     )
 
 

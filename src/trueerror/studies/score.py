@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from trueerror.checks.losses import loss_cautions
+from trueerror.data.follow_up import FollowUp
 from trueerror.data.settings import Options
 from trueerror.errors import Caution, InputError
 from trueerror.inference.baselines import baseline_for
@@ -57,14 +58,19 @@ def score(
     and `by` are arrays.
     """
     wanted = [find_metric(metric) for metric in as_list(metrics)]
-    name = getattr(actual, "name", None)
+    follow_up, columns = FollowUp.of(actual), named_columns(predicted)
+    if follow_up is not None and follow_up.columns:
+        raise InputError("Here there is no table: pass the arrays, te.censored(d.time, d.event).")
+    values = as_series(actual if follow_up is None else follow_up.time, "actual column")
+    name = getattr(values, "name", None)
     name = "actual" if name in (None, "") else str(name)
-    values, columns = as_series(actual, "actual column"), named_columns(predicted)
     # The first row labels stand for all, so that another order is refused.
     vectors = (values, *columns.values(), by, *options.values())
     labelled = (v for v in vectors if isinstance(v, pd.Series) and len(v) == len(values))
     index = next((vector.index for vector in labelled), None)
-    source = source_of(pd.DataFrame({name: values}, index, copy=False), name, options, wanted)
+    source = source_of(
+        pd.DataFrame({name: values}, index, copy=False), follow_up or name, options, wanted
+    )
     for label, column in columns.items():
         source.table.vector(column, f"column {label!r}")
     given = read_predictions(source, columns, wanted, kind, family)
@@ -99,6 +105,8 @@ class Scoring:
         sample, sets = self.given.sample, self.given.predictions.values()
         if any(metric.scaled for metric in self.wanted):
             raise InputError("The MASE needs each forecast's origin. Use 'mae', or te.Forward.")
+        if sample.response.censored:
+            return metrics_for(sample, self.wanted)
         if sample.output == "score" and any(each.own_labels is None for each in sets):
             if any(metric.needs != "score" for metric in self.wanted):
                 raise InputError("Predictions outside 0 to 1 give an order alone: use 'auc'.")
@@ -138,7 +146,7 @@ class Scoring:
             p.scores if p.own_labels is None else np.column_stack([p.scores, p.own_labels])
             for p in self.given.predictions.values()
         )
-        for values in (sample.y[rows], *packed):
+        for values in (sample.response.keys[rows], *packed):
             digest.update(np.ascontiguousarray(values + 0.0, "<f8").data)  # -0.0 + 0.0 is 0.0
         if len(self.plan.rows) < sample.source.table.length:
             digest.update(sample.ids[rows].astype("<i8").data)
@@ -209,6 +217,8 @@ class Scoring:
             if (found.interval or (0, found.value))[1] < metric.chance:
                 message = f"{outcome.label} ranks the rows backwards, and was scored as it stands."
                 remedy = "Check which class it predicts, and set positive."
+                if self.given.sample.response.censored:
+                    remedy = "Pass a risk, not a chance of survival or a time."
                 return [Caution("reversed", message, remedy)]
         return []
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from trueerror.data.censored import Censored
 from trueerror.data.copies import with_copies_together
 from trueerror.data.fingerprint import fingerprint
 from trueerror.data.sample import Sample, Source, some_rows
@@ -15,7 +16,7 @@ from trueerror.display.numbers import counted
 from trueerror.errors import Caution, InputError
 from trueerror.inference.held_out import HeldOut
 from trueerror.methods.method import Method, MethodResult
-from trueerror.metrics.choice import MetricLike, reads_labels
+from trueerror.metrics.choice import MetricLike, horizons_of, reads_labels
 from trueerror.metrics.metric import Metric
 from trueerror.models.adapt import as_model
 from trueerror.models.base import Engine, FitLog
@@ -46,7 +47,7 @@ def source_of(
     data: Any, target: Any, options: Options, metrics: Sequence[MetricLike] = ()
 ) -> Source:
     table = data if isinstance(data, Table) else Table(data)
-    return Source(table, target, Settings.of(options), reads_labels(list(metrics)))
+    return Source(table, target, Settings.of(options), reads_labels(metrics), horizons_of(metrics))
 
 
 def engine_for(model: Any, source: Source) -> Engine:
@@ -87,6 +88,8 @@ def with_predictions(estimate: Estimate, repeats: Sequence[HeldOut]) -> Estimate
     table = PredictionTable(
         sample.ids, sample.y, sample.response.classes, sample.output == "label", parts
     )
+    if isinstance(y := sample.response, Censored):
+        table = replace(table, follow_up=y.times, risk_times=y.horizons)
     return replace(estimate, held_out=table)
 
 

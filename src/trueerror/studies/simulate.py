@@ -136,7 +136,9 @@ class _Study:
             )
         if fresh.response.classes != sample.response.classes:
             raise InputError("It lacks a class that the world has. Simulate more rows.")
-        return replace(fresh, output=sample.output)
+        return replace(
+            fresh, response=fresh.response.scored_like(sample.response), output=sample.output
+        )
 
     def _truth(self, engine: Engine, metric: Metric, number: int) -> float:
         fresh = self._fresh(engine.sample, number)

@@ -59,7 +59,7 @@ _SYNTAX = (
     *(ast.Name, ast.Constant, ast.Call, ast.keyword, ast.List, ast.Tuple, ast.Load),
     *(ast.BinOp, ast.UnaryOp, ast.BoolOp, ast.Compare, *_OPERATORS),
 )
-_FUNCTIONS = (*PLAIN, *LEARNED, "C", "c", "lag")
+_FUNCTIONS = (*PLAIN, *LEARNED, "C", "c", "lag", "strata")
 
 
 class Expression:
@@ -74,6 +74,7 @@ class Expression:
         self.function = _called(tree)
         self.learns = bool(learned)
         self.is_affine = learned == [self.function] and self.function in AFFINE
+        self.transforms = tree is not None  # as a target, whether it is on another scale
         self.is_logical = _is_logical(tree)
         self.key = (columns, "" if tree is None else ast.dump(tree))
 
@@ -139,10 +140,12 @@ class Expression:
                 sides = [of(side) for side in (left, *others)]
                 pairs = zip(operators, sides, sides[1:], strict=False)
                 return reduce(np.multiply, (_compared(op, a, b) for op, a, b in pairs))
+            case ast.Call(ast.Name("strata"), [_, *_] as parts, []):
+                return _combinations([np.asarray(of(part)) for part in parts])
             case ast.Call(ast.Name("C"), [argument], []):
                 value = self._value(argument, columns, state)
                 return value if isinstance(value, Factor) else _categories(np.asarray(value))
-            case ast.Call(ast.Name(name), [first, *rest], keywords) if name != "C":
+            case ast.Call(ast.Name(name), [first, *rest], keywords) if name not in ("C", "strata"):
                 options = {str(keyword.arg): of(keyword.value) for keyword in keywords}
                 arguments = [number(first), *map(of, rest)]
                 if name in PLAIN:
@@ -183,6 +186,13 @@ def _categories(values: Any) -> Factor:
     if values.dtype.kind == "f" and not (np.abs(values) < 2**53).all():
         raise ValueError("a value is undefined, or too large to be kept exact unless it is text")
     return Factor.of(values)
+
+
+def _combinations(parts: list[Any]) -> Factor:
+    texts = (np.char.mod("%.15g", part) if part.dtype.kind == "f" else part for part in parts)
+    return Factor.of(
+        np.array([", ".join(map(str, row)) for row in zip(*texts, strict=True)], object)
+    )
 
 
 def _is_logical(node: ast.AST | None) -> bool:

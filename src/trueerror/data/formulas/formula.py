@@ -10,6 +10,7 @@ from trueerror.data import limits
 from trueerror.data.formulas.expression import TOKEN, Expression, parse_expression
 from trueerror.data.formulas.operators import Term as Term
 from trueerror.data.formulas.operators import expand
+from trueerror.data.formulas.surv import Surv, parse_surv
 from trueerror.errors import InputError
 
 _OPERATORS = ("+", "-", "*", "/", ":", "^", "**", "%in%", "(", ")", ".")
@@ -81,7 +82,11 @@ def parse_formula(text: str) -> Formula:
                 f"{piece!r} has no meaning in the formula {text!r}. Put arithmetic inside I(...), "
                 "and backticks round a name with spaces or symbols."
             )
-    target = parse_expression(left) if left.strip() else None
+    target = (parse_surv(left) or parse_expression(left)) if left.strip() else None
+    if not isinstance(target, Surv) and any(
+        getattr(p, "function", "") == "strata" for p in pattern
+    ):
+        raise InputError("strata() belongs to Cox's model, whose target is Surv(time, event).")
     return Formula(text, target, tuple(pattern), tuple(offsets))
 
 

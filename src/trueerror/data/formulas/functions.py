@@ -11,6 +11,7 @@ import numpy as np
 
 from trueerror.data import limits
 from trueerror.data.arrays import Floats
+from trueerror.data.formulas.rcs import rcs
 from trueerror.data.settings import require_count
 
 State = dict[str, Any]
@@ -136,6 +137,7 @@ LEARNED: dict[str, Callable[..., Any]] = {
     "poly": _poly,
     "bs": _bs,
     "ns": _ns,
+    "rcs": rcs,
     "cr": lambda state, x, df=None, **options: _spline("cr", state, x, df, **options),
     "cc": lambda state, x, df=None, **options: _spline("cc", state, x, df, **options),
     "mean": _statistic(np.mean),
@@ -150,6 +152,7 @@ AFFINE = ("center", "scale", "poly")
 
 # R's spellings, and formulaic's.
 SYNONYMS = {
+    "strat": "strata",
     "factor": "C",
     "as.factor": "C",
     "ifelse": "where",

@@ -64,7 +64,7 @@ class LinearFit(Fitted):
             raise InputError(
                 f"The new rows have {len(table.names)} columns, not {self._array_width}."
             )
-        used = set(columns_of(x.terms, x.offsets))
+        used = self._used()
         names = [name for name in x.columns.all_names if used & {name, indicator_name(name)}]
         columns = Columns.read(table, names)
         needed = used if x.imputed is None else columns_of((), x.offsets)
@@ -80,6 +80,9 @@ class LinearFit(Fitted):
                 columns, total_offset(x.offsets, columns, ids), ids, FitLog()
             )
         return predictions
+
+    def _used(self) -> set[str]:
+        return set(columns_of(self._x.terms, self._x.offsets))
 
     def predict_sample(self, sample: Sample, log: FitLog) -> Predictions:
         return sample.predictions(self._means(sample.x.columns, sample.offset, sample.ids, log))

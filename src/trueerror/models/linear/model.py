@@ -9,20 +9,17 @@ import numpy as np
 
 from trueerror.data.arrays import Bools, Ints
 from trueerror.data.columns import Columns, Factor, as_column, missing, refuse_mistyped
-from trueerror.data.formulas.expression import Expression, column, parse_expression
-from trueerror.data.formulas.formula import Formula, Term, parse_formula
+from trueerror.data.formulas.expression import Expression, column
+from trueerror.data.formulas.formula import Formula, Term
 from trueerror.data.formulas.predictors import Predictors, columns_of, idle_columns, total_offset
 from trueerror.data.imputation import indicator_name
 from trueerror.data.predictions import Output
 from trueerror.data.response import Response, encode_classes, numeric_target, refuse_own_target
 from trueerror.data.sample import Sample, Source
-from trueerror.data.settings import require_choice
 from trueerror.data.table import is_name
 from trueerror.errors import Caution, InputError, listing
 from trueerror.linalg.levels import ByLevels, LevelBasis
 from trueerror.models.base import Engine, Model
-from trueerror.models.families import FAMILIES
-from trueerror.models.forecast.model import with_lags
 from trueerror.models.linear.engine import LinearEngine
 from trueerror.models.linear.fit import LinearFit
 from trueerror.models.linear.glm import Glm
@@ -30,39 +27,9 @@ from trueerror.models.linear.least_squares import LeastSquares
 from trueerror.models.linear.problem import L2Penalty, Objective, Problem
 from trueerror.models.linear.reweighted import AbsorbedFactorEngine, DualRidgeEngine
 from trueerror.models.linear.ridge import RidgeEngine
-from trueerror.models.template import Template, blanks_in
 
 
-def linear(
-    formula: str | None = None,
-    family: str = "gaussian",
-    link: str | None = None,
-    offset: str | None = None,
-    ridge: float = 0.0,
-    missing: str | None = None,
-) -> Model:
-    """A linear or generalised linear model. Without a formula it uses all the predictors.
-
-    `offset` is an expression such as "log(holders)". `ridge` is the penalty on the squared
-    coefficients of standardised columns, added to the summed deviance; the intercept is free.
-    `missing` is "drop" or "impute"; None drops rows with gaps, unless they are over half.
-    """
-    if missing is not None:
-        require_choice("missing", missing, ("drop", "impute"))
-    require_choice("family", family, FAMILIES)
-    if not isinstance(formula, str | None) or not isinstance(offset, str | None):
-        raise InputError("A formula and an offset are text, such as 'y ~ x' and 'log(exposure)'.")
-    objective = Objective(FAMILIES[family].loss(link), _penalty(ridge), relative_weights=True)
-    if formula is not None and blanks_in(formula):
-        return Template(formula, linear, (family, link, offset, ridge, missing))
-    parsed = parse_formula("~ ." if formula is None else formula)
-    offsets = () if offset is None else (parse_expression(offset),)
-    return with_lags(
-        Linear(parsed, offsets, objective, missing), [*parsed.columns, *columns_of((), offsets)]
-    )
-
-
-def _penalty(ridge: object) -> L2Penalty:
+def ridge_penalty(ridge: object) -> L2Penalty:
     if not isinstance(ridge, Real) or not 0 <= float(ridge) < np.inf:
         raise InputError(f"ridge must be a number of zero or more, not {ridge!r}.")
     return L2Penalty(float(ridge))
@@ -93,7 +60,7 @@ class Linear(Model):
             raise InputError(
                 f"The model has no setting {name!r}. In a formula, write it as {{{name}}}."
             )
-        return replace(self, objective=replace(self.objective, penalty=_penalty(value)))
+        return replace(self, objective=replace(self.objective, penalty=ridge_penalty(value)))
 
     def null_engine(self, sample: Sample) -> Engine | None:
         if sample.offset is None:
@@ -160,7 +127,8 @@ class Linear(Model):
     def _response(self, source: Source) -> Expression | None:
         written = self.formula.target
         if written is None:
-            return column(str(source.target)) if is_name(source.target) else None
+            is_column = is_name(source.target) and source.follow_up is None
+            return column(str(source.target)) if is_column else None
         if source.target is not None and not (
             is_name(source.target) and source.target in written.columns
         ):

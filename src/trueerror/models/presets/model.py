@@ -14,7 +14,7 @@ from trueerror.data.settings import require_choice
 from trueerror.data.table import Table
 from trueerror.errors import InputError
 from trueerror.models.base import Engine, FitLog, Fitted, Model
-from trueerror.models.linear.model import linear
+from trueerror.models.formula import linear
 from trueerror.models.presets.encoding import Encoding
 from trueerror.models.supervised import Header, read_sample
 
@@ -118,7 +118,7 @@ class PresetFit(Fitted):
         columns = sample.x.columns
         self._header, self._kinds = Header.of(sample.source), columns.take(sample.ids[:0])
         self._encoding = Encoding(columns)
-        self._fit = learner.fit(replace(sample, x=self._encoding.apply(columns)))
+        self._fit = learner.plain_fit(replace(sample, x=self._encoding.apply(columns)))
         self.estimator, self.events = self._fit.estimator, self._fit.events
 
     def __repr__(self) -> str:

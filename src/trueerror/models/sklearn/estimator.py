@@ -35,6 +35,7 @@ from trueerror.models.sklearn.introspection import (
     tag,
     weight_keyword,
 )
+from trueerror.models.sklearn.survival import SurvivalFit, survival_sample
 from trueerror.models.supervised import (
     Header,
     class_scores,
@@ -99,7 +100,10 @@ class Estimator(Model):
         if self._is_pairwise and len(names) != source.table.length:
             raise InputError(f"{self!r} takes a precomputed matrix, which needs a column a row.")
         x = self.readable(source.table, names)
-        sample = read_sample(source, x, self._classifies(source))
+        if source.follow_up is None:
+            sample = read_sample(source, x, self._classifies(source))
+        else:
+            sample = survival_sample(self.template, source, x)
         if any(map(is_frozen, self._parts)):
             sample = replace(sample, cautions=(*sample.cautions, _FROZEN))
         if not sample.response.classes:
@@ -153,7 +157,15 @@ class Estimator(Model):
             return np.asarray(x).ravel().copy()
         return deepcopy(x)
 
-    def fit(self, sample: Sample) -> "EstimatorFit":
+    def fit(self, sample: Sample) -> Fitted:
+        fit = self.plain_fit(sample)
+        if not sample.response.censored:
+            return fit
+        timed = SurvivalFit(fit.estimator, fit.call, fit.readable, sample)
+        timed.kept = fit.kept
+        return timed
+
+    def plain_fit(self, sample: Sample) -> "EstimatorFit":
         labels, present = sample.labels.copy(), None
         trained = sample.ids if self._is_pairwise else None
         if sample.response.classes:
@@ -198,6 +210,8 @@ class Estimator(Model):
             self._weight_keyword()
             if self.config["enable_metadata_routing"]:  # any step may take or decline them
                 return _Refits(self, sample)
+        if sample.response.censored:
+            return _Refits(self, sample)
         return recognised_engine(self, self.template, sample) or _Refits(self, sample)
 
 
@@ -237,8 +251,11 @@ class EstimatorFit(Fitted):
         return f"<fit of {self._model!r}>"
 
     def predict(self, new_rows: Any) -> Any:
+        return self.predict_from(self.readable(new_rows))
+
+    def readable(self, new_rows: Any) -> Any:
         table = Table(new_rows)
-        return self.predict_from(self._model.readable(table, self._header.predictors_in(table)))
+        return self._model.readable(table, self._header.predictors_in(table))
 
     def predict_from(self, x: Any) -> Any:
         return plain_predictions(self._target, self._predictions(x, self._target.multiclass))
@@ -246,29 +263,29 @@ class EstimatorFit(Fitted):
     def predict_sample(self, sample: Sample, log: FitLog) -> Predictions:
         return self._predictions(sample.x, sample.source.needs_labels)
 
-    def _call(self, method: str, x: Any) -> Any:
+    def call(self, method: str, x: Any) -> Any:
         with config_context(**self._model.config):
             return getattr(self.estimator, method)(self._model.given(x, self._trained))
 
     def _predictions(self, x: Any, with_labels: bool) -> Predictions:
         target, rows = self._target, x.shape[0]
         if not target.classes:
-            return Predictions("number", one_a_row(self._call("predict", x), rows).astype(float))
+            return Predictions("number", one_a_row(self.call("predict", x), rows).astype(float))
         if self.estimator is None:
             only = label_codes(target, self._present).astype(float)
             return replace(target.from_labels(np.repeat(only, rows)), kind=self._output)
         labels = None
         if with_labels or self._output != "probability":
-            predicted = self._named(one_a_row(self._call("predict", x), rows))
+            predicted = self._named(one_a_row(self.call("predict", x), rows))
             labels = label_codes(target, predicted).astype(float)
             if self._output == "label":
                 return target.from_labels(labels)
         named = hasattr(self.estimator, "classes_")
         classes = self._named(self.estimator.classes_) if named else self._present
         if self._output == "probability" or not hasattr(self.estimator, "decision_function"):
-            scores = probabilities(self._call("predict_proba", x))
+            scores = probabilities(self.call("predict_proba", x))
             return target.predictions(self._output, class_scores(target, scores, classes), labels)
-        scores = np.asarray(self._call("decision_function", x))
+        scores = np.asarray(self.call("decision_function", x))
         scores = np.column_stack([-scores, scores]) if scores.ndim == 1 else scores
         return target.predictions(
             self._output, class_scores(target, scores, classes, _LEAST_SCORE), labels

@@ -10,7 +10,7 @@ from trueerror.errors import InputError
 from trueerror.methods.defaults import inner_method
 from trueerror.methods.method import Method
 from trueerror.methods.validation import Training, Validation
-from trueerror.metrics.choice import MetricLike, find_metric, metrics_for
+from trueerror.metrics.choice import MetricLike, find_metric, horizons_of, metrics_for
 from trueerror.metrics.metric import Metric
 from trueerror.models.base import Engine, FitLog, Fitted, Model
 from trueerror.selection.candidates.evaluation import PairedEvaluation
@@ -65,7 +65,8 @@ class BestOf(Choosing):
         return f"the best of {len(self.models)} models{how}{rule}"
 
     def prepare(self, source: Source) -> Sample:
-        return shared_rows(self.models, replace(source, needs_labels=True))
+        horizons = (*source.horizons, *horizons_of(self.wanted))
+        return shared_rows(self.models, replace(source, needs_labels=True, horizons=horizons))
 
     def fit(self, sample: Sample) -> Fitted:
         engines, metric = engines_of(self.models, sample), metrics_for(sample, self.wanted)[0]
@@ -110,8 +111,8 @@ class _Picked(Fitted):
     def __repr__(self) -> str:
         return f"<picked {self.name}>"
 
-    def predict(self, new_rows: Any) -> Any:
-        return self._fitted.predict(new_rows)
+    def predict(self, new_rows: Any, **keywords: Any) -> Any:
+        return self._fitted.predict(new_rows, **keywords)
 
     def predict_sample(self, sample: Sample, log: FitLog) -> Predictions:
         return replace(

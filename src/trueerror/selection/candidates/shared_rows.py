@@ -10,6 +10,7 @@ from trueerror.data import limits
 from trueerror.data.arrays import Bools
 from trueerror.data.formulas.expression import Expression, column
 from trueerror.data.formulas.formula import Formula
+from trueerror.data.formulas.surv import Surv
 from trueerror.data.sample import Parts, Sample, Source, dropped
 from trueerror.errors import Caution, InputError, listing
 from trueerror.models.adapt import as_model
@@ -19,7 +20,7 @@ from trueerror.models.linear.model import Linear
 from trueerror.selection.candidates.smearing import OnOriginalScale, split_like
 from trueerror.selection.terms.procedures import Selecting
 
-_OUTPUTS = ("number", "label", "score", "probability")  # each can stand for those before it
+_OUTPUTS = ("number", "label", "score", "probability", "risk")  # each can stand for those before it
 
 
 def named_models(given: Any) -> dict[str, Model]:
@@ -77,7 +78,7 @@ def on_one_scale(models: Mapping[str, Model]) -> dict[str, Model]:
         return dict(models)
     return {
         name: models[name]
-        if response is None or response.tree is None
+        if response is None or not response.transforms
         else OnOriginalScale(models[name], response)
         for name, response in responses.items()
     }
@@ -90,10 +91,12 @@ def shared_rows(models: Mapping[str, Model], source: Source) -> Sample:
     if (count := common[own[0].ids].sum()) < 2:
         raise InputError("Too few rows are complete for all of the models.")
     parts = [s if len(s) == count else s.take(np.flatnonzero(common[s.ids])) for s in own]
-    if any(not np.array_equal(part.y, parts[0].y) for part in parts):
+    if any(not np.array_equal(part.response.keys, parts[0].response.keys) for part in parts):
         raise InputError(
             f"The models must predict one target, not {listing({p.response.name for p in parts})}."
         )
+    targets = [part.response for part in parts]
+    parts = [replace(part, response=part.response.beside(targets)) for part in parts]
     cautions = own[0].cautions if max(map(len, own)) == count else (_left_out(own, common),)
     return replace(_weakest(parts), x=Parts(parts), cautions=cautions, offset=None)
 
@@ -106,6 +109,8 @@ def _prepared(models: Sequence[Model], source: Source) -> list[Sample]:
     first = next(filter(None, responses), None)
     if source.target is None and first is not None and len(first.columns) == 1:
         source = replace(source, target=first.columns[0])
+    elif source.target is None and isinstance(first, Surv):
+        source = replace(source, target=first.label)
     return [
         model.prepare(replace(source, target=None) if response else source)
         for model, response in zip(models, responses, strict=True)

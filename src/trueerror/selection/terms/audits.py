@@ -10,10 +10,13 @@ from trueerror.data.arrays import Ints, blocks
 from trueerror.data.sample import Sample
 from trueerror.execution.threads import each_of
 from trueerror.models.base import Engine
+from trueerror.models.cox.model import Cox
+from trueerror.models.cox.problem import CoxProblem
 from trueerror.models.linear.engine import LinearEngine
 from trueerror.models.linear.problem import Objective, Problem
+from trueerror.selection.terms.cox_submodels import of_cox
 from trueerror.selection.terms.engines import TO_CHOOSE, SelectionEngine, floors_of
-from trueerror.selection.terms.procedures import Selecting
+from trueerror.selection.terms.procedures import CoxSelecting, Selecting
 from trueerror.selection.terms.regression_tests import Statistics, of_problem, of_sweeps
 from trueerror.selection.terms.searches import Search
 from trueerror.selection.terms.submodels import Layout
@@ -22,6 +25,10 @@ from trueerror.selection.terms.sweeps import Swept
 
 def regression_measure(engine: Engine) -> tuple[Sample, Callable[[Sample], Statistics]] | None:
     """If the model has an overall test: the rows to shuffle, and what measures one shuffle."""
+    if isinstance(model := engine.model, CoxSelecting):
+        return engine.sample, partial(_of_cox, model.chosen_cox)
+    if isinstance(model, Cox) and not model.objective.penalty:
+        return engine.sample, partial(_of_cox, model.problem)
     if isinstance(engine.model, Selecting):
         return engine.sample, partial(_of_selection, engine.model)
     if (problem := _testable(engine)) is None:
@@ -35,6 +42,10 @@ def _testable(engine: Engine) -> Problem | None:
         return None
     problem = engine.problem
     return problem if problem.design.intercept and not problem.objective.penalty else None
+
+
+def _of_cox(fit: Callable[[Sample], CoxProblem], sample: Sample) -> Statistics:
+    return of_cox(fit(sample))
 
 
 def _of_selection(model: Selecting, sample: Sample) -> Statistics:

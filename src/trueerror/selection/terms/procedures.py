@@ -11,11 +11,15 @@ from trueerror.data.settings import require_choice, require_share
 from trueerror.errors import InputError
 from trueerror.models.adapt import as_model
 from trueerror.models.base import Engine, Model
+from trueerror.models.cox.fit import CoxFit
+from trueerror.models.cox.model import Cox, require_more_events
+from trueerror.models.cox.problem import CoxProblem
 from trueerror.models.forecast.model import Lagged
 from trueerror.models.linear.fit import LinearFit
 from trueerror.models.linear.model import Linear, require_more_rows
 from trueerror.models.linear.problem import Problem
 from trueerror.models.template import Template
+from trueerror.selection.terms.cox_submodels import CoxSubmodels
 from trueerror.selection.terms.engines import layout_of, selection_engine, submodels_of
 from trueerror.selection.terms.refitted_submodels import RefittedSubmodels
 from trueerror.selection.terms.searches import (
@@ -65,11 +69,12 @@ def _selecting(given: Any, search: Search) -> Model:
             "To choose among other models, use best_of."
         )
     criterion = getattr(search, "criterion", None)
-    if criterion in FOR_LEAST_SQUARES and not model.objective.is_least_squares:
+    is_cox = isinstance(model, Cox)
+    if criterion in FOR_LEAST_SQUARES and (is_cox or not model.objective.is_least_squares):
         raise InputError(f"The criterion {criterion!r} is for least squares. Use aic, aicc or bic.")
     if criterion == "cp" and not search.starts_full:
         raise InputError("Cp needs the full model's variance. Use it backward, or use aic.")
-    return Selecting(model, search)
+    return (CoxSelecting if is_cox else Selecting)(model, search)
 
 
 @dataclass(frozen=True, repr=False)
@@ -85,7 +90,8 @@ class Selecting(Model):
         sample = self.model.prepare(source)
         if not sample.x.intercept:
             raise InputError("Choosing terms needs a formula with an intercept.")
-        most = MOST_SUBSET_TERMS if self.model.objective.is_least_squares else MOST_GLM_SUBSET_TERMS
+        is_quick = self.model.objective.is_least_squares and not sample.response.censored
+        most = MOST_SUBSET_TERMS if is_quick else MOST_GLM_SUBSET_TERMS
         if isinstance(self.search, BestSubset) and len(sample.x.terms) > most:
             raise InputError(
                 f"An exact search of {len(sample.x.terms):,} terms is past the limit of {most}. "
@@ -93,7 +99,7 @@ class Selecting(Model):
             )
         return sample
 
-    def fit(self, sample: Sample) -> "ChosenFit":
+    def fit(self, sample: Sample) -> LinearFit:
         return ChosenFit(self.model, self.chosen(sample))
 
     def chosen(self, sample: Sample) -> Problem:
@@ -130,6 +136,34 @@ class Selecting(Model):
 
 class ChosenFit(LinearFit):
     def __init__(self, model: Linear, problem: Problem) -> None:
+        super().__init__(problem)
+        self._model, self.kept = model, self.terms
+
+    def as_engine(self, sample: Sample) -> Engine:
+        return self._model.engine(replace(sample, x=replace(sample.x, terms=self._x.terms)))
+
+
+class CoxSelecting(Selecting):
+    model: Cox
+
+    def fit(self, sample: Sample) -> "ChosenCoxFit":
+        return ChosenCoxFit(self.model, self.chosen_cox(sample))
+
+    def chosen_cox(self, sample: Sample) -> CoxProblem:
+        problem = self.model.problem(sample)
+        if self.search.starts_full:
+            require_more_events(problem)
+        included = self.search.chosen(CoxSubmodels(problem, self.search))
+        return problem.keeping(np.flatnonzero(included[0]))
+
+    def engine(self, sample: Sample) -> Engine:
+        engine = Engine(self, sample)
+        engine.width = self.model.problem(sample).width
+        return engine
+
+
+class ChosenCoxFit(CoxFit):
+    def __init__(self, model: Cox, problem: CoxProblem) -> None:
         super().__init__(problem)
         self._model, self.kept = model, self.terms
 
