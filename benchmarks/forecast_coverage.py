@@ -55,7 +55,9 @@ def true_errors(fit, world, fresh):
     weights, levels = list(np.eye(past + HORIZON)[:past]), [0.0] * past
     for _ in range(HORIZON):
         weights.append(sum(b * weights[-k] for k, b in zip(world.slopes, slopes, strict=True)))
-        levels.append(level + sum(b * levels[-k] for k, b in zip(world.slopes, slopes, strict=True)))
+        levels.append(
+            level + sum(b * levels[-k] for k, b in zip(world.slopes, slopes, strict=True))
+        )
     misses = np.eye(past + HORIZON)[past:] - weights[past:]
     return np.einsum("hi,ij,hj->h", misses, fresh, misses) + np.square(levels[past:])
 

@@ -54,7 +54,9 @@ def main():
     race("Least squares, 1,000 series", ours(FORMULA, data), peers(LinearRegression(), data))
     race("A refitted tree, 200 series", ours(te.lagged(tree, LAGS), few), peers(tree, few))
     small, large = (best_time(ours(FORMULA, each))[1] for each in (data, panel(10_000)))
-    print(f"\n1,000 series take {duration(small)} and 10,000 {duration(large)}: {large / small:.1f}×")
+    print(
+        f"\n1,000 series take {duration(small)} and 10,000 {duration(large)}: {large / small:.1f}×"
+    )
 
 
 if __name__ == "__main__":

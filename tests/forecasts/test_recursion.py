@@ -94,6 +94,15 @@ def test_every_kind_of_model_equals_the_loop(model, features, fit):
     assert found(model, data, te.Forward(20, 5)) == pytest.approx(loop, rel=1e-8)
 
 
+@pytest.mark.parametrize("level", [0, 1e7])
+def test_many_series_that_start_late_equal_the_loop(level):
+    data = panel(series=400, times=12).sort_values(["shop", "t"])
+    data = data[(data.shop > "s2") | (data.t > 2)].reset_index(drop=True)
+    loop = by_loop(data, plain, (1, 3), [7, 8], 3)
+    got = found(FORMULA, data.assign(y=data.y + level), te.Forward(8, 3, step=1))
+    assert {key: value - level for key, value in got.items()} == pytest.approx(loop, rel=1e-8)
+
+
 def test_a_transformed_target_feeds_its_own_scale():
     data, method = panel(), te.Forward(20, 5)
     loop = by_loop(data.assign(y=np.log(data.y)), plain, (1, 3), [19, 24, 29, 34], 5)
@@ -114,6 +123,10 @@ def test_other_tables_and_times_in_parts_give_the_same():
     data, method = panel(), te.Forward(20, 5)
     expected = pytest.approx(found(FORMULA, data, method))
     assert found(FORMULA, pl.from_pandas(data), method) == expected
+    for order in (["shop", "t"], ["t", "shop"]):
+        moved = data.sort_values(order)
+        rows = found(FORMULA, moved, method)
+        assert {(moved.index[row], k): value for (row, k), value in rows.items()} == expected
     names = pd.date_range("2000", periods=12, freq="MS").strftime("%b").to_numpy()
     parts = data.assign(year=2000 + data.t // 12, month=names[data.t % 12], odd=data.shop == "s1")
     roles = {"time": ["year", "month"], "series": ["odd", "shop"]}

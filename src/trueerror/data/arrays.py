@@ -40,7 +40,9 @@ def renumber(codes: Ints) -> Ints:
 def ranges(firsts: Ints, stops: Ints) -> Ints:
     """The whole numbers from each first up to its stop, end to end."""
     sizes = stops - firsts
-    return np.repeat(stops - np.cumsum(sizes), sizes) + np.arange(sizes.sum())
+    numbers = np.repeat(stops - np.cumsum(sizes), sizes)
+    numbers += np.arange(len(numbers))
+    return numbers
 
 
 def stable_order(codes: Ints) -> Ints:

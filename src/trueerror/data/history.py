@@ -14,6 +14,7 @@ from trueerror.data.formulas.expression import Expression
 from trueerror.data.formulas.inverse import steps_of, undone
 from trueerror.data.formulas.lags import Lag
 from trueerror.data.formulas.predictors import Predictors, total_offset
+from trueerror.data.matrix import Matrix
 from trueerror.data.predictions import Predictions
 from trueerror.data.sample import Parts, Sample, take_rows
 from trueerror.errors import FitError, InputError
@@ -54,6 +55,13 @@ class History:
     feedback: Feedback
 
     @cached_property
+    def positions(self) -> Ints:
+        """For each row of the input that is among `rows`, where."""
+        positions = np.zeros(self.rows.source.table.length, dtype=np.intp)
+        positions[self.rows.ids] = np.arange(len(self.rows))
+        return positions
+
+    @cached_property
     def places(self) -> Ints:
         """For each cell, its position in `rows`, or -1."""
         rows = self.rows
@@ -62,18 +70,26 @@ class History:
     @cached_property
     def is_regular(self) -> bool:
         """Whether the series come in one order at every time."""
-        return bool((np.diff(self.rows.source.timeline.cells[self.rows.ids]) > 0).all())
+        cells = self.rows.source.timeline.cells[self.rows.ids]
+        return bool((cells[1:] > cells[:-1]).all())
 
     def feeds(self, ids: Ints, split: Ints, origins: Ints) -> bool:
         """Whether some entry has a lag of the target that lies after its origin."""
-        ahead = (self.rows.source.times[ids] - origins[split]).max()
-        return any(lag.steps < ahead for lag in self.own)
+        shortest, steps = (
+            min((lag.steps for lag in self.own), default=np.inf),
+            self.rows.source.times,
+        )
+        return bool((steps[ids] - origins[split]).max() > shortest)
+
+    def has_holes(self, origin: int) -> bool:
+        """Whether some series lacks a row at some later time."""
+        line = self.rows.source.timeline
+        later = len(self.rows) - np.searchsorted(self.rows.steps, origin, side="right")
+        return bool(later < (line.length - 1 - origin) * line.width)
 
     def reaches(self, ids: Ints, split: Ints, origins: Ints) -> Bools:
         """Which entries can be forecast: those that need no forecast of a row that is lacking."""
-        line = self.rows.source.timeline
-        later = slice((origins.min() + 1) * line.width, line.steps[ids].max() * line.width)
-        if not self.feeds(ids, split, origins) or self.places[later].min(initial=0) >= 0:
+        if not self.feeds(ids, split, origins):
             return np.ones(len(ids), dtype=bool)
         walk = _Walk(self, ids, split, origins)
         for _ in walk:
@@ -117,16 +133,17 @@ class _Walk:
         self._history, self._origins = history, origins
         line, steps = history.rows.source.timeline, history.rows.steps
         self._starts = np.searchsorted(steps, np.arange(line.length + 1))
-        self._lasts = origins.copy()
-        np.maximum.at(self._lasts, split, line.steps[ids])
+        self.wanted, lasts = history.positions[ids], np.full_like(origins, -1)
+        np.maximum.at(lasts, split, self.wanted)
+        self._lasts = np.where(lasts < 0, origins, np.maximum(steps[lasts], origins))
         firsts, stops = self._starts[origins + 1], self._starts[self._lasts + 1]
-        self._bases = np.cumsum(stops - firsts) - stops
-        places, count = history.places[line.cells[ids]], int((stops - firsts).sum())
-        past = np.flatnonzero(places < firsts[split])
-        self.wanted = self._bases[split] + places
-        self.wanted[past] = count + np.arange(len(past))
-        self._past = places[past], split[past], self.wanted[past]
-        self.reached = np.arange(count + len(past)) >= count
+        self._bases, count = np.cumsum(stops - firsts) - stops, int((stops - firsts).sum())
+        past = np.flatnonzero(self.wanted < firsts[split])
+        self._past = self.wanted[past], split[past], count + np.arange(len(past))
+        self.wanted += self._bases[split]
+        self.wanted[past] = self._past[2]
+        self.reached = np.zeros(count + len(past), dtype=bool)
+        self.reached[count:] = True
 
     def __iter__(self) -> Iterator[tuple[Ints, Ints, Ints, dict[str, Ints]]]:
         """Places in the history's rows, their splits and entries, and the entries of their lags."""
@@ -168,9 +185,7 @@ def _with_lags(sample: Sample, rows: Ints, lags: Mapping[str, Column]) -> Sample
     """These rows as a fit reads them, with other values in some columns."""
     x, ids, offset = sample.x, sample.ids[rows], None
     if isinstance(x, Predictors):
-        names = x.columns.all_names
-        found = {name: lags[name] if name in lags else x.columns[name][rows] for name in names}
-        x = replace(x, columns=Columns.of(found, len(rows)))
+        x = replace(x, columns=_columns_with(x.columns, rows, lags))
         offset = total_offset(x.offsets, x.columns, ids)
     elif isinstance(x, pd.DataFrame):
         x = x.take(rows)
@@ -181,6 +196,14 @@ def _with_lags(sample: Sample, rows: Ints, lags: Mapping[str, Column]) -> Sample
             x[:, names.index(name)] = column
     light = replace(sample, prior_weights=None, times=None, offset=offset)
     return replace(light, x=x, ids=ids, cases=ids, response=sample.response.take(rows))
+
+
+def _columns_with(columns: Columns, rows: Ints, lags: Mapping[str, Column]) -> Columns:
+    numbers = np.empty((len(columns.names), len(rows)))
+    for name, own, out in zip(columns.names, columns.numbers.columns, numbers, strict=True):
+        out[:] = lags[name] if name in lags else own[rows]
+    factors: dict[str, Any] = {n: lags.get(n) or own[rows] for n, own in columns.factors.items()}
+    return replace(columns, numbers=Matrix([numbers.T], len(rows)), factors=factors)
 
 
 def _like(own: Any, column: Column) -> Any:

@@ -75,9 +75,11 @@ class Timeline:
         laid_out[-1] = empty
         return laid_out
 
-    def before(self, lag: int) -> Ints:
-        """The cell `lag` times before each row's own, or -1."""
-        return np.maximum(self.cells - min(lag, self.length) * self.width, -1)
+    @cached_property
+    def is_end_to_end(self) -> bool:
+        """Whether the input holds one series after another, each in order and with no gap."""
+        follows = np.diff(self.cells) == self.width
+        return bool(self.placed.all()) and len(self.cells) - int(follows.sum()) == self.width
 
     def require_series(self, ids: Ints) -> None:
         if self.series[ids].min() < 0:

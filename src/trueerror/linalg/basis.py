@@ -30,7 +30,7 @@ class Basis:
         self.back: Floats | None = None
         self.null = np.empty((self.width, 0))
         self.redundant: list[int] = []
-        self._is_far = False
+        self.is_far = False
         if intercept:
             # Any value near the mean will do.
             some = slice(None, None, -(-self.length // _ROWS_FOR_SHIFT))
@@ -39,7 +39,7 @@ class Basis:
             drift = offsets.sum(axis=0) / len(rows)
             variances = np.einsum("np,np->p", offsets, offsets) / len(rows) - drift**2
             self.shift, self.centre = rows[0] + drift, float(y[some].sum()) / len(rows)
-            self._is_far = not (self.shift**2 <= _NEAR_ZERO**2 * variances).all()
+            self.is_far = not (self.shift**2 <= _NEAR_ZERO**2 * variances).all()
 
     @cached_property
     def weights(self) -> Floats:
@@ -146,9 +146,9 @@ class Basis:
     def times(self, rows: Rows, coefficients: Floats) -> Floats:
         """For coefficients as rows, the product of each with these rows."""
         slopes = coefficients[:, int(self.intercept) :]
-        products = self.matrix.times(rows, slopes, self.shift if self._is_far else None)
+        products = self.matrix.times(rows, slopes, self.shift if self.is_far else None)
         if self.intercept:
-            products += (coefficients[:, 0] - (0 if self._is_far else slopes @ self.shift))[:, None]
+            products += (coefficients[:, 0] - (0 if self.is_far else slopes @ self.shift))[:, None]
         return products
 
     def predict(self, coefficients: Floats) -> Floats:

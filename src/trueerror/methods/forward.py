@@ -67,10 +67,10 @@ class Forward(Validation):
         origins = self._origins(sample)
         rows, split = following(sample.steps, origins, self.horizon, self.gap)
         reached = within_reach(sample, rows, split, origins)
-        plan = from_origins(
-            sample, sample.steps, origins, rows[reached], split[reached], self.window
-        )
-        plan.unreached = int((~reached).sum())
+        if not reached.all():
+            rows, split = rows[reached], split[reached]
+        plan = from_origins(sample, sample.steps, origins, rows, split, self.window)
+        plan.unreached = len(reached) - len(rows)
         return [plan]
 
     def _first(self, sample: Sample) -> int:

@@ -16,18 +16,25 @@ GROUP_FOLDS_IN_TIME = 5
 class Windows(Plan):
     """Split k trains on the rows of the `window` times up to `origins[k]`. `times` rise."""
 
+    is_structured = True
+
     def __init__(self, times: Ints, origins: Ints, rows: Ints, split: Ints, window: int) -> None:
         self.length, self.size, self.rows, self.split = len(times), len(origins), rows, split
         self.origins, self._times = origins, times
-        self._firsts = np.searchsorted(times, origins - window, side="right")
-        self._stops = np.searchsorted(times, origins, side="right")
+        self.firsts = np.searchsorted(times, origins - window, side="right")
+        self.stops = np.searchsorted(times, origins, side="right")
 
     def counts(self, splits: Ints) -> Floats:
         rows = np.arange(self.length)
-        return 1.0 * ((self._firsts[splits, None] <= rows) & (rows < self._stops[splits, None]))
+        return 1.0 * ((self.firsts[splits, None] <= rows) & (rows < self.stops[splits, None]))
 
     def train(self, split: int) -> Ints:
-        return np.arange(self._firsts[split], self._stops[split])
+        return np.arange(self.firsts[split], self.stops[split])
+
+    def training_sums(self, values: Floats) -> Floats:
+        # Differences of a running sum would lose a window of small values after large ones.
+        edges = np.column_stack([self.firsts, self.stops]).ravel()
+        return np.add.reduceat(np.append(values, 0), edges)[::2] * (self.firsts < self.stops)
 
     def pairing(self) -> tuple[Ints, Ints]:
         # Successive fits share nearly all their rows, so their predictions are on one scale.
@@ -35,21 +42,21 @@ class Windows(Plan):
 
     @property
     def distinct_rows(self) -> Ints:
-        return present(self.rows)
+        is_tested = np.zeros(self.length, dtype=bool)
+        is_tested[self.rows] = True
+        return np.flatnonzero(is_tested)
 
 
 class Prefixes(Windows):
     """Each split trains on all that the one before it did, and more."""
 
-    is_structured = True
-
     @cached_property
     def joins(self) -> Ints:
         """The first split to train on each row."""
-        return np.repeat(np.arange(self.size + 1), np.diff([0, *self._stops, self.length]))
+        return np.repeat(np.arange(self.size + 1), np.diff([0, *self.stops, self.length]))
 
     def joining(self, first: int, stop: int) -> Ints:
-        return np.arange(self._stops[first - 1] if first else 0, self._stops[stop - 1])
+        return np.arange(self.stops[first - 1] if first else 0, self.stops[stop - 1])
 
     def training_sums(self, values: Floats) -> Floats:
         return np.cumsum(totals(self.joins, values, self.size + 1))[:-1]
@@ -70,7 +77,8 @@ def from_origins(
     sample: Sample, times: Ints, origins: Ints, rows: Ints, split: Ints, window: int | None = None
 ) -> Plan:
     """Origins that test no row are left out. With groups, those tested are new ones too."""
-    origins, split = origins[present(split)], renumber(split)
+    if len(used := present(split)) < len(origins):
+        origins, split = origins[used], renumber(split)
     kind = Prefixes if window is None else Windows
     plan = kind(times, origins, rows, split, window or int(times[-1]) + 1)
     if sample.groups is None:

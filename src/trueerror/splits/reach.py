@@ -19,8 +19,8 @@ def steps_ahead(sample: Sample, plan: Plan) -> Ints | None:
 def within_reach(sample: Sample, rows: Ints, split: Ints, origins: Ints) -> Bools:
     """Which entries every model can forecast. Refuses a predictor that would carry the target from
     after an origin."""
-    ahead = int((sample.steps[rows] - origins[split]).max())
-    lags = hand_made_lags(sample) if ahead > 1 else {}
+    lags = hand_made_lags(sample)
+    ahead = int((sample.steps[rows] - origins[split]).max()) if lags else 1
     if early := {name: lag for name, lag in lags.items() if lag < ahead}:
         lag, target = min(early.values()), sample.response.name
         raise InputError(
@@ -31,7 +31,8 @@ def within_reach(sample: Sample, rows: Ints, split: Ints, origins: Ints) -> Bool
         )
     reached = np.ones(len(rows), dtype=bool)
     for history in histories(sample):
-        reached &= history.reaches(sample.ids[rows], split, origins)
+        if history.has_holes(int(origins.min())):
+            reached &= history.reaches(sample.ids[rows], split, origins)
     if not reached.any():
         raise InputError("No row can be forecast that far ahead: the series have too many gaps.")
     return reached

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,8 @@ from trueerror.models.base import Cost, Engine, FitLog, FitSummary, Fitted, Mode
 from trueerror.models.forecast.columns import lag_columns, with_columns
 from trueerror.models.forecast.future import Recent
 from trueerror.splits.plans import Plan
+
+_ENTRIES_A_BATCH = 100_000
 
 
 @dataclass(frozen=True, repr=False)
@@ -114,6 +117,8 @@ def with_lags(model: Model, columns: Iterable[str]) -> Model:
 def _lost(sample: Sample, lacking: Bools, longest: int) -> list[Caution]:
     """Every series loses its first rows. Only gaps and short series are cause for caution."""
     line = sample.source.timeline
+    if line.placed.sum() == line.length * line.width and lacking.sum() == longest * line.width:
+        return []
     firsts = np.full(line.width, line.length)
     np.minimum.at(firsts, line.series[line.placed], line.steps[line.placed])
     is_short = np.bincount(line.series[line.placed & ~lacking], minlength=line.width) == 0
@@ -224,15 +229,24 @@ class LaggedEngine(Engine):
         return partial(_fit, self.model, fit), sample
 
     def shortcut(self, plan: Plan, scores: Floats, log: FitLog) -> Ints:
-        history, ids, origins = self.sample.history, self.sample.ids[plan.rows], plan.origins
+        history, ids, origins = self.sample.history, self.sample.ids, plan.origins
         if origins is None:
             return np.arange(plan.size)
-        if not history.feeds(ids, plan.split, origins):
+        batches = _batches(plan)
+        if not any(history.feeds(ids[plan.rows[b]], plan.split[b], origins) for b in batches):
             return self._inner.shortcut(plan, scores, log)
         if (found := self._inner.fitted_at_once(plan, log)) is None:
             return np.arange(plan.size)
         predict, left = found
-        kept = ~np.isin(plan.split, left) if len(left) else slice(None)
-        if len(left) < plan.size:
-            scores[kept] = history.forecast(predict, ids[kept], plan.split[kept], origins).scores
+        for batch in batches:
+            kept = ~np.isin(plan.split[batch], left) if len(left) else slice(None)
+            if len(split := plan.split[batch][kept]):
+                rows = ids[plan.rows[batch][kept]]
+                scores[batch][kept] = history.forecast(predict, rows, split, origins).scores
         return left
+
+
+def _batches(plan: Plan) -> list[slice]:
+    """Of the entries of whole splits, which a plan with origins lists in order."""
+    firsts = np.unique(np.searchsorted(plan.split, plan.split[::_ENTRIES_A_BATCH])).tolist()
+    return [slice(*ends) for ends in pairwise([*firsts, len(plan.split)])]

@@ -1,5 +1,7 @@
 """The Gram matrices of many training sets, at little more than the cost of one."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from trueerror.data.arrays import BATCH_CELLS, Floats, Ints, blocks, stable_order
@@ -7,8 +9,10 @@ from trueerror.execution.threads import sum_of
 from trueerror.linalg.basis import Basis, gram_of
 from trueerror.linalg.grams import weighted_grams
 from trueerror.linalg.levels import LevelBasis
-from trueerror.splits.origins import Prefixes
+from trueerror.splits.origins import Prefixes, Windows
 from trueerror.splits.plans import EachRow, FoldPairs, Listed, Partition, Plan
+
+_RUN_CELLS = 100_000
 
 
 class Grams:
@@ -17,14 +21,19 @@ class Grams:
         self._folds: tuple[Plan, Floats] | None = None
         self._past: tuple[Prefixes, int, Floats] | None = None
 
-    def of_folds(self, plan: Partition) -> Floats:
-        """Each fold's own Gram matrix. Their sum spares the basis a pass over the rows."""
+    def of_folds(self, plan: Partition | Prefixes) -> Floats:
+        """Each fold's own Gram matrix, or that of the rows between two origins. Their sum spares
+        the basis a pass over the rows."""
         if self._folds is None or self._folds[0] is not plan:
-            self._folds = plan, self._summed(None, plan.split, plan.size)
+            if isinstance(plan, Prefixes):
+                edges = pairwise([0, *plan.stops.tolist(), plan.length])
+                self._folds = plan, np.array([self._of_run(*ends) for ends in edges])
+            else:
+                self._folds = plan, self._summed(None, plan.split, plan.size)
             vars(self.basis).setdefault("gram", self._folds[1].sum(axis=0))
         return self._folds[1]
 
-    def has_few_folds(self, plan: Partition) -> bool:
+    def has_few_folds(self, plan: Partition | Prefixes) -> bool:
         small = plan.size * self.basis.width**2 <= 8 * BATCH_CELLS
         return small and plan.size <= 50 and not isinstance(plan, EachRow)
 
@@ -46,12 +55,21 @@ class Grams:
         if isinstance(plan, FoldPairs) and self.has_few_folds(plan.folds):
             folds = self.of_folds(plan.folds)
             return basis.gram - folds[plan.first[splits]] - folds[plan.second[splits]]
+        if isinstance(plan, Prefixes) and self.has_few_folds(plan):
+            return np.cumsum(self.of_folds(plan), axis=0)[splits]
         if isinstance(plan, Prefixes):
             return self._cumulative(plan, splits)
+        if isinstance(plan, Windows):
+            return np.array([self._of_run(plan.firsts[k], plan.stops[k]) for k in splits])
         if isinstance(plan, Listed) and len(basis.slices()) > 1:
             return np.array([self._of_rows(plan.train(split)) for split in splits])
         counts = plan.counts(splits)
         return sum_of(lambda r: weighted_grams(basis.weighted(r), counts[:, r]), basis.slices())
+
+    def _of_run(self, first: int, stop: int) -> Floats:
+        parts = blocks(stop - first, self.basis.width, _RUN_CELLS, least=4 * self.basis.width)
+        runs = [slice(first + part.start, first + part.stop) for part in parts] or [slice(0)]
+        return sum_of(lambda rows: gram_of(self.basis.weighted(rows)), runs)
 
     def _of_rows(self, rows: Ints) -> Floats:
         """As `_summed` gives for one label, but with no sorting."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property, partial
+from itertools import pairwise
 
 import numpy as np
 
@@ -16,7 +17,10 @@ from trueerror.models.base import FitLog
 from trueerror.models.linear.engine import CoefficientEngine, solved
 from trueerror.models.linear.grams import Grams
 from trueerror.models.linear.problem import Problem
+from trueerror.splits.origins import Prefixes
 from trueerror.splits.plans import EachRow, Partition, Plan, Resamples
+
+_LONG_RUN = 100  # rows of one split, from which a product beats giving each row its slopes
 
 
 class LeastSquares(CoefficientEngine):
@@ -46,6 +50,7 @@ class LeastSquares(CoefficientEngine):
     ) -> tuple[Callable[[Sample, Ints], Predictions], Ints] | None:
         if self.problem.imputation is not None:
             return None
+        self.anticipate(plan)
         batches = blocks(plan.size, self.cells(plan), BATCH_CELLS)
         found = [self.coefficients(plan, np.arange(plan.size)[each], FitLog()) for each in batches]
         coefficients, sound = (np.concatenate(each) for each in zip(*found, strict=True))
@@ -57,7 +62,9 @@ class LeastSquares(CoefficientEngine):
     def anticipate(self, plan: Plan) -> None:
         """The folds' Gram matrices add up to the one that decides the basis, sparing a pass."""
         undecided = "gram" not in vars(self.problem.centred)
-        if undecided and isinstance(plan, Partition) and self._centred_grams.has_few_folds(plan):
+        if not undecided or not isinstance(plan, Partition | Prefixes):
+            return
+        if self._centred_grams.has_few_folds(plan):
             self._centred_grams.of_folds(plan)
 
     def coefficients(self, plan: Plan, splits: Ints, log: FitLog) -> tuple[Floats, Bools]:
@@ -133,7 +140,15 @@ def _by_own_split(problem: Problem, coefficients: Floats, rows: Sample, split: I
     centred, means = problem.centred, np.empty(len(rows))
     slopes = coefficients[:, int(centred.intercept) :]
     for part in blocks(len(rows), matrix.width):
-        means[part] = np.einsum("np,np->n", matrix[part] - centred.shift, slopes[split[part]])
+        block = matrix[part] - centred.shift if centred.is_far else matrix[part]
+        own, out = split[part], means[part]
+        edges = [0, *(np.flatnonzero(own[1:] != own[:-1]) + 1).tolist(), len(own)]
+        if len(own) < _LONG_RUN * len(edges):
+            np.vecdot(block, slopes[own], out=out)
+            continue
+        for first, stop in pairwise(edges):
+            np.matmul(block[first:stop], slopes[own[first]], out=out[first:stop])
     if centred.intercept:
-        means += (coefficients[:, 0] + centred.centre)[split]
+        levels = coefficients[:, 0] + centred.centre
+        means += (levels if centred.is_far else levels - slopes @ centred.shift)[split]
     return rows.predictions(means if rows.offset is None else means + rows.offset)
