@@ -201,7 +201,7 @@ def _with_lags(sample: Sample, rows: Ints, lags: Mapping[str, Column]) -> Sample
 def _columns_with(columns: Columns, rows: Ints, lags: Mapping[str, Column]) -> Columns:
     numbers = np.empty((len(columns.names), len(rows)))
     for name, own, out in zip(columns.names, columns.numbers.columns, numbers, strict=True):
-        out[:] = lags[name] if name in lags else own[rows]
+        out[:] = np.asarray(lags[name]) if name in lags else own[rows]
     factors: dict[str, Any] = {n: lags.get(n) or own[rows] for n, own in columns.factors.items()}
     return replace(columns, numbers=Matrix([numbers.T], len(rows)), factors=factors)
 
