@@ -4,6 +4,7 @@ python benchmarks/forecast_coverage.py [DATASETS]
 """
 
 import sys
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from scipy.signal import lfilter
 import trueerror as te
 
 HORIZON, BURN_IN, FRESH = 12, 200, 200_000
+ROLES = {"time": "t", "series": "s"}
 
 
 class World(NamedTuple):
@@ -62,24 +64,25 @@ def true_errors(fit, world, fresh):
     return np.einsum("hi,ij,hj->h", misses, fresh, misses) + np.square(levels[past:])
 
 
-def covered(world, fresh, random):
-    y = world.draw(random, world.times, world.series)
-    times, series = np.indices(y.shape)
-    data = pd.DataFrame({"t": times.ravel(), "s": series.ravel(), "y": y.ravel()})
-    formula, roles = "y ~ " + " + ".join(f"lag(y, {k})" for k in world.slopes), {"time": "t"}
-    roles |= {"series": "s"} if world.series > 1 else {}
-    truth = true_errors(te.fit(formula, data, **roles), world, fresh)
-    report = te.assess(formula, data, methods=te.Forward(horizon=HORIZON, step=1), **roles)
+def study(world, random, times):
+    y = world.draw(random, times, world.series)
+    steps, series = np.indices(y.shape)
+    data = pd.DataFrame({"t": steps.ravel(), "s": series.ravel(), "y": y.ravel()})
+    return "y ~ " + " + ".join(f"lag(y, {k})" for k in world.slopes), data
+
+
+def covered(world, fresh, rolling, random):
+    """A model with a window is refitted as it goes, so its truth is `rolling`, over a long run."""
+    formula, data = study(world, random, world.times)
+    truth = true_errors(te.fit(formula, data, **ROLES), world, fresh)
+    report = te.assess(formula, data, methods=te.Forward(horizon=HORIZON, step=1), **ROLES)
     table = report.by_horizon
     found = [(table.low[k], truth[k], table.high[k]) for k in (0, 5, 11)]
     found.append((report.headline.low, truth.mean(), report.headline.high))
     for method in METHODS.values():
-        own = truth
-        if method.window:  # the final model has a window too
-            recent = data[data.t >= world.times - method.window - max(world.slopes)]
-            own = true_errors(te.fit(formula, recent, **roles), world, fresh)
-        each = te.estimate(formula, data, method=method, **roles)
-        found.append((each.low, own[method.gap : method.gap + method.horizon].mean(), each.high))
+        each = te.estimate(formula, data, method=method, **ROLES)
+        own = rolling if method.window else truth[method.gap : method.gap + method.horizon].mean()
+        found.append((each.low, own, each.high))
     return [low <= truth <= high for low, truth, high in found]
 
 
@@ -90,7 +93,9 @@ def main(datasets=400):
         random = np.random.default_rng(seed)
         long, span = world.draw(random, FRESH, 1)[:, 0], max(world.slopes) + HORIZON
         fresh = np.cov(np.lib.stride_tricks.sliding_window_view(long, span).T)
-        shares = np.mean([covered(world, fresh, random) for _ in range(datasets)], axis=0)
+        run = study(world, random, FRESH // 4)
+        rolling = te.estimate(*run, method=replace(METHODS["window 60"], start=100), **ROLES).value
+        shares = np.mean([covered(world, fresh, rolling, random) for _ in range(datasets)], axis=0)
         print(f"| {name} | " + " | ".join(f"{100 * s:.1f}" for s in shares) + " |", flush=True)
 
 

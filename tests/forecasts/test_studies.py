@@ -197,6 +197,16 @@ def test_refusals(call, message):
         call()
 
 
+def test_a_censored_target_has_no_naive_forecast():
+    report = te.assess("Surv(y, x > 0) ~ x", panel(series=1, times=80), time="t")
+    assert report.last_value is None and report.by_horizon is None
+
+
+def test_one_long_forecast_is_too_little_to_tell_models_apart():
+    ranked = te.compare([FORMULA, "y ~ 1"], DATA, method=te.Holdout(), **ROLES).candidates
+    assert all(each.low is None and each.difference_low is None for each in ranked)
+
+
 def test_a_seal_refuses_lags(tmp_path):
     with pytest.raises(te.InputError, match=r"lag\(\)"):
         te.seal(walk(), tmp_path / "s.seal", time="t").score("y ~ lag(y, 1)")

@@ -68,7 +68,7 @@ def _declared(sample: Sample) -> dict[str, int]:
 def hand_made_lags(sample: Sample) -> dict[str, int]:
     """The predictors that copy or transform an earlier value of the target, or are an exact
     weighted sum of several, as a rolling mean or a difference is."""
-    if sample.times is None:
+    if sample.times is None or sample.response.censored:
         return {}
     if sample not in _FOUND:
         _FOUND[sample] = _search(sample)

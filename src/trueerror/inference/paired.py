@@ -7,6 +7,7 @@ import numpy as np
 
 from trueerror.data.arrays import Floats, renumber, totals
 from trueerror.data.sample import Sample
+from trueerror.inference.forecasts import within_stretches
 from trueerror.inference.held_out import MetricResult, Pointwise
 from trueerror.inference.intervals import quantile
 from trueerror.inference.variance import (
@@ -41,6 +42,7 @@ def difference_variance(
     """
     assert first.pointwise is not None and second.pointwise is not None
     own = own_variance(sample, first.pointwise.minus(second.pointwise))
+    own = within_stretches(sample, first.pointwise, own)
     if first.covariance is None or second.covariance is None:
         return own.plus(own.variance)
     return own.plus(min(own.variance, (first.covariance**0.5 + second.covariance**0.5) ** 2))

@@ -11,7 +11,7 @@ from trueerror.data.arrays import Ints, present
 from trueerror.data.sample import Sample
 from trueerror.data.settings import require_count, require_share
 from trueerror.errors import Caution, InputError
-from trueerror.inference.forecasts import forecast_variance
+from trueerror.inference.forecasts import forecast_variance, too_few_stretches
 from trueerror.inference.held_out import HeldOut, Pointwise
 from trueerror.inference.variance import SamplingVariance
 from trueerror.methods.method import MethodResult
@@ -113,11 +113,15 @@ class Forward(Validation):
 
     def run_plans(self, engine: Engine, *others: Any, **more: Any) -> MethodResult:
         outcome = super().run_plans(engine, *others, **more)
-        if (tested := self.horizon_in(engine.sample)) < self.horizon:
-            message = f"The data end after {tested:,} of the horizon's {self.horizon:,} steps."
-            caution = Caution("short_horizon", message, "Use an earlier start.")
-            for name, found in outcome.findings.items():
-                outcome.findings[name] = replace(found, cautions=(*found.cautions, caution))
+        tested = self.horizon_in(engine.sample)
+        for name, found in outcome.findings.items():
+            cautions = list(found.cautions)
+            if found.interval is None and (why := too_few_stretches(engine.sample, found)):
+                cautions = [why if each.code == why.code else each for each in cautions]
+            if tested < self.horizon:
+                message = f"The data end after {tested:,} of the horizon's {self.horizon:,} steps."
+                cautions.append(Caution("short_horizon", message, "Use an earlier start."))
+            outcome.findings[name] = replace(found, cautions=tuple(cautions))
         return outcome
 
     def variance(

@@ -16,7 +16,7 @@ from trueerror.data.settings import require_count, require_share
 from trueerror.display.progress import track
 from trueerror.errors import InputError
 from trueerror.inference import covariance
-from trueerror.inference.forecasts import with_omissions
+from trueerror.inference.forecasts import with_omissions, within_stretches
 from trueerror.inference.held_out import HeldOut, Pointwise
 from trueerror.inference.intervals import with_interval
 from trueerror.inference.scoring import score_held_out
@@ -93,6 +93,7 @@ class Validation(Method):
             if result.pointwise and np.isfinite(result.value):
                 variance = self.variance(engine, metric, repeats, result.pointwise)
                 if variance is not None:
+                    variance = within_stretches(engine.sample, result.pointwise, variance)
                     result = with_interval(result, metric, variance, settings.level)
             outcome.record(metric, with_omissions(result, metric))
         return outcome

@@ -143,7 +143,7 @@ def metrics_for(sample: Sample, wanted: Sequence[MetricLike] = ()) -> list[Metri
                 f"Try {_DEFAULTS[output][0]!r}, or {remedy}."
             )
         if each.scaled:
-            if sample.times is None or y.classes:
+            if sample.times is None or y.classes or y.censored:
                 raise InputError(f"The {each.label} is for forecasts of a quantity: pass time.")
             sample.source.timeline.require_grid(f"The {each.label}")
         if each.needs_event and is_unsaid:

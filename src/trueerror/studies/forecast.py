@@ -51,7 +51,7 @@ class Forecasts:
         sample, held_out, season = self._sample, self._held_out, self._sample.settings.season
         if sample.groups is not None or self._metric.direction is None or sample.response.censored:
             return {}
-        if not sample.source.timeline.has_grid:
+        if sample.response.censored or not sample.source.timeline.has_grid:
             return {}
         found: dict[str, HeldOut] = {}
         for name, period in zip(_NAIVE, [1, season] if season else [1], strict=False):
@@ -98,7 +98,7 @@ class Forecasts:
             notes=self._notes(known),
             record={"season_ago": season, "taken_as_known": known},
         )
-        if len(present(self._ahead)) > _MOST_HORIZONS:
+        if len(present(self._ahead)) > _MOST_HORIZONS or self._sample.response.censored:
             return section
         header = ("horizon", "value", "low", "high", "last_value", *list(self._naive)[1:])
         table = PageTable("Error by horizon", header, self._by_horizon(self._ahead))

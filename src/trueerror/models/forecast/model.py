@@ -89,6 +89,8 @@ class Lagged(Model):
         sample = self.model.prepare(lagged)
         if isinstance(sample.x, Parts):
             raise InputError("Give each candidate its own lags: best_of([te.lagged(…), …]).")
+        if sample.response.censored:
+            raise InputError("A censored target has no lags: each row is a whole follow-up.")
         told = response_expression(sample).columns
         if lags_among(told):
             raise InputError("The target cannot hold a lag. For a change, use offset(lag(y, 1)).")
