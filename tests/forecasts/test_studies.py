@@ -198,7 +198,7 @@ def test_refusals(call, message):
 
 
 def test_a_censored_target_has_no_naive_forecast():
-    report = te.assess("Surv(y, x > 0) ~ x", panel(series=1, times=80), time="t")
+    report = te.assess("Surv(y, t % 3 > 0) ~ x", panel(series=1, times=80), time="t")
     assert report.last_value is None and report.by_horizon is None
 
 
