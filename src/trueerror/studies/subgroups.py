@@ -132,7 +132,7 @@ def _shown(name: str, metric: Metric, rows: list[Any], overall: float, level: fl
     printed = replace(
         table,
         rows=lines[:_LEVELS_PRINTED],
-        note=f"{len(rows) - _LEVELS_PRINTED:,} more are in .by, and on the saved page. {note}".strip(),
+        note=f"{len(rows) - _LEVELS_PRINTED:,} more are in .by, and on the page. {note}".strip(),
     )
     is_long = len(rows) > _LEVELS_PRINTED
     return Section(
