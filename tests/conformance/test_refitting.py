@@ -143,6 +143,23 @@ def test_glm_whose_splits_lose_rank_or_separate(formula, family):
     assert assert_conforms(te.linear(formula, family), table(40)) == "Glm"
 
 
+@pytest.mark.parametrize("sampling", [{}, {"weights": "w"}, {"group": "unit"}])
+@pytest.mark.parametrize(
+    ("formula", "family"),
+    [
+        ("I(event * (g != 'a')) ~ x + g + h", "binomial"),
+        ("I(count * (g != 'a')) ~ x + g + offset(log(exposure))", "poisson"),
+        ("I(count * (rare != 'k')) ~ x + rare", "poisson"),
+    ],
+)
+def test_a_separated_glm_is_fitted_in_batches(formula, family, sampling):
+    model = te.linear(formula, family)
+    assert_conforms(model, table(), **sampling)
+    engine = model.engine(sample := sample_of(model, table(), **sampling))
+    plan = draws.each_unit(sample)
+    assert not len(engine.shortcut(plan, np.empty(len(sample)), FitLog()))
+
+
 @pytest.mark.parametrize(
     "model",
     [

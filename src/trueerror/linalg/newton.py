@@ -16,9 +16,9 @@ from trueerror.linalg.conditioning import PENALISED_CONDITION, condition
 from trueerror.linalg.equations import Equations
 from trueerror.linalg.grams import inverses_of, pair_products, weighted_grams
 
-_STEPS = 100
+STEPS = 100
 _NEARBY_STEPS = 30
-_SETTLED = 1e-10  # in deviance; Newton's next step would gain about its square
+SETTLED = 1e-10  # in deviance; Newton's next step would gain about its square
 _CONVERGED = 1e-13  # the same, for steps that converge more slowly
 _FLAT = 1e-14
 _CELLS = 60_000  # few enough that a link's temporary arrays stay in the cache
@@ -86,10 +86,10 @@ class Likelihood:
         return sum_of(lambda r: weighted_grams(basis.columns(r), curvatures[:, r]), basis.slices())
 
     def solve(
-        self, equations: Equations, start: Floats | None = None, steps: int = _STEPS
+        self, equations: Equations, start: Floats | None = None, steps: int = STEPS
     ) -> Solution:
         """By Newton's method, halving each step until it gains."""
-        settled = (_SETTLED if self.loss.is_convex else _CONVERGED) * self._unit
+        settled = (SETTLED if self.loss.is_convex else _CONVERGED) * self._unit
         penalty, absent = equations.penalty, np.flatnonzero(self.weights == 0)
 
         def cost(eta: Floats, coefficients: Floats) -> float:
@@ -112,7 +112,7 @@ class Likelihood:
                 gain = move @ scores - step @ (penalty * coefficients)
                 enough = current + 1e-12 * abs(current)
                 if gain < settled:
-                    separated = _drifts(eta, move)
+                    separated = bool(drifts(eta, move))
                     # Rounding can spoil a step along which there is next to no curvature.
                     if not separated or cost(eta + move, coefficients + step) <= enough:
                         coefficients = coefficients + step
@@ -228,9 +228,9 @@ class Likelihood:
         )
 
 
-def _drifts(eta: Floats, move: Floats) -> bool:
+def drifts(eta: Floats, move: Floats) -> Bools:
     """Whether some prediction still moves by a whole step, though nothing is left to gain."""
-    return bool((np.abs(move) > 0.05 + 1e-3 * np.abs(eta)).any())
+    return np.asarray((np.abs(move) > 0.05 + 1e-3 * np.abs(eta)).any(axis=-1))
 
 
 def _update(inverses: Floats, step: Floats, change: Floats) -> None:

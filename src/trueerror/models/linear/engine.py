@@ -13,6 +13,7 @@ from trueerror.errors import Caution, InputError
 from trueerror.execution.threads import each_of
 from trueerror.linalg.basis import Basis
 from trueerror.models.base import Cost, Engine, FitLog, FitSummary, Fitted, Influence, Model
+from trueerror.models.linear.cold_starts import LEAST_SPLITS, ColdStarts
 from trueerror.models.linear.fit import LinearFit
 from trueerror.models.linear.problem import Problem
 from trueerror.models.linear.summary import approximate_loo, cautions_of, summary_of
@@ -79,6 +80,19 @@ class LinearEngine(Engine):
         if self.problem.objective.penalty or not self.is_own:
             return super().refitter
         return partial(_determined_fit, self.model, self.problem.basis.width), self.sample
+
+    @cached_property
+    def _cold_starts(self) -> ColdStarts | None:
+        return ColdStarts.of(self.problem) if self.is_own else None
+
+    def shortcut(self, plan: Plan, predictions: Floats, log: FitLog) -> Ints:
+        return self.from_nothing(plan, np.arange(plan.size), predictions, log)
+
+    def from_nothing(self, plan: Plan, splits: Ints, predictions: Floats, log: FitLog) -> Ints:
+        """For the splits of a GLM that cannot start from the full fit. It returns any left."""
+        if len(splits) < LEAST_SPLITS or self._cold_starts is None:
+            return splits
+        return self._cold_starts.shortcut(plan, splits, predictions, log)
 
     def lacks_level(self, plan: Plan) -> Bools:
         found = [plan.lacks_level(codes) for codes in self.problem.design.codes]

@@ -20,7 +20,7 @@ class Glm(CoefficientEngine):
         left = super().shortcut(plan, predictions, log)
         if self.problem.objective.penalty:
             left = np.union1d(left, np.flatnonzero(self.lacks_level(plan)))
-        return left
+        return self.from_nothing(plan, left, predictions, log)
 
     def coefficients(self, plan: Plan, splits: Ints, log: FitLog) -> tuple[Floats, Bools]:
         problem, likelihood = self.problem, self.problem.likelihood

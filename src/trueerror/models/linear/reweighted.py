@@ -22,6 +22,7 @@ from trueerror.models.linear.ridge import each_out_by_columns, each_out_by_rows,
 from trueerror.splits.plans import EachRow, Plan, Resamples
 
 _RESCALINGS_A_SOLVE = 2_000
+_SHORT = 10_000  # up to these rows, a batch from nothing beats single fits from nearby
 _NEARBY_STEPS = 12  # more hint at separation, which a refit then reports
 
 
@@ -39,7 +40,10 @@ class Reweighted(LinearEngine):
         solved = np.zeros(plan.size, dtype=bool)
         if isinstance(plan, EachRow) and self.problem.objective.is_least_squares:
             predictions[:], solved = self.each_out(log)
-
+        elif plan.length <= _SHORT:
+            solved[:] = True
+            solved[self.from_nothing(plan, np.arange(plan.size), predictions, log)] = False
+            left &= ~solved
         basis, loss = self.problem.centred, self.problem.objective.loss
         for split in np.flatnonzero(~left & ~solved):
             entries: Any = split if isinstance(plan, Resamples) else plan.entries(split)
@@ -52,7 +56,8 @@ class Reweighted(LinearEngine):
             if coefficients is not None:
                 eta = basis.predict(coefficients[None])[0]
                 predictions[entries] = loss.means(self.problem.with_offset(eta)[rows])
-        return np.flatnonzero(left)
+        rest = np.flatnonzero(left)
+        return rest if plan.length <= _SHORT else self.from_nothing(plan, rest, predictions, log)
 
     def cannot_solve(self, plan: Plan) -> Bools:
         """The splits whose own design would have other columns."""
