@@ -157,7 +157,8 @@ def test_a_separated_glm_is_fitted_in_batches(formula, family, sampling):
     assert_conforms(model, table(), **sampling)
     engine = model.engine(sample := sample_of(model, table(), **sampling))
     plan = draws.each_unit(sample)
-    assert not len(engine.shortcut(plan, np.empty(len(sample)), FitLog()))
+    left = engine.shortcut(plan, np.empty(len(sample)), FitLog())
+    assert len(left) <= 2 * ("rare" in formula)  # two rows have a level of their own
 
 
 @pytest.mark.parametrize(

@@ -95,13 +95,16 @@ class ColdStarts:
             slopes_part = fits.slopes @ design.whole.T
             average = np.vecdot(weights, fits.eta - slopes_part) / weights.sum(axis=1)
             np.copyto(fits.eta, average[:, None] + slopes_part, where=unseen)
+            drift = np.vecdot(weights, np.abs(fits.last)) / weights.sum(axis=1)
+            np.copyto(fits.last, drift[:, None], where=unseen)
         done = fits.converged & np.isfinite(fits.eta).all(axis=1)
         for k in np.flatnonzero(done):
             entries = splits[k] if isinstance(plan, Resamples) else plan.entries(splits[k])
             rows = slice(None) if isinstance(plan, Resamples) else plan.rows[entries]
             eta, means = problem.with_offset(fits.eta[k, rows], rows), problem.objective.loss.means
             predictions[entries] = found = means(eta)
-            # A row on the separating boundary never settles, so rounding decides it.
+            # A row on the separating boundary never settles, nor does an average of levels that
+            # run off, so rounding decides them.
             if fits.separated[k] and np.abs(found - means(eta - fits.last[k, rows])).max() > _STILL:
                 done[k] = False
                 continue
