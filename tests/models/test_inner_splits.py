@@ -1,8 +1,6 @@
 import numpy as np
 import pytest
-import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
-from packaging.version import parse as parse_version
 from sklearn import ensemble
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.calibration import CalibratedClassifierCV
@@ -154,10 +152,6 @@ def test_a_target_encoder_follows_the_seed(y, searched):
 
 def test_a_target_encoder_obeys_groups():
     model, x = make_pipeline(TargetEncoder(), Ridge()), MIXED[["town"]]
-    if parse_version(sklearn.__version__) < parse_version("1.9"):
-        with pytest.raises(te.InputError, match=r"before scikit-learn 1\.9"):
-            te.fit(model, x, Y, group=GROUPS)
-        return
     folds = list(GroupKFold(5).split(x, Y, GROUPS))
     expected = make_pipeline(TargetEncoder(cv=folds), Ridge()).fit(x, Y).predict(x)
     assert_allclose(te.fit(model, x, Y, group=GROUPS).predict(x), expected)
@@ -179,7 +173,11 @@ def test_what_cannot_be_governed_is_refused(model, options, message):
         te.estimate(model, X, Y, **options)
 
 
-def test_histogram_boosting_is_refused_once_it_would_stop_early():
-    rows = np.arange(10_001)
-    with pytest.raises(te.InputError, match="early stopping"):
-        te.fit(ensemble.HistGradientBoostingRegressor(), rows, rows % 7, group=rows // 5)
+def test_histogram_boosting_stops_early_on_whole_groups_past_ten_thousand_rows():
+    group = np.arange(10_010) // 5
+    noise, model = (
+        np.random.default_rng(0).normal(size=(2002, 5))[group],
+        ensemble.HistGradientBoostingRegressor(),
+    )
+    fitted = te.fit(model, noise[:, 1:], noise[:, 0], group=group)
+    assert fitted.estimator.n_iter_ < 30  # on rows of the same groups it would gain for all 100

@@ -20,6 +20,7 @@ from trueerror.data.table import Table
 from trueerror.errors import Caution, InputError, unknown
 from trueerror.execution.payload import in_worker
 from trueerror.models.base import Engine, FitLog, Fitted, Model
+from trueerror.models.sklearn import early_stopping
 from trueerror.models.sklearn.fast_paths import recognised_engine
 from trueerror.models.sklearn.inner_splits import InnerSplits
 from trueerror.models.sklearn.introspection import (
@@ -86,6 +87,10 @@ class Estimator(Model):
 
     def __hash__(self) -> int:
         return hash(self._digest())
+
+    def described(self) -> Any:
+        """For the key of a cache."""
+        return self.template, self.config
 
     def _digest(self) -> object:
         try:
@@ -166,6 +171,7 @@ class Estimator(Model):
         return timed
 
     def plain_fit(self, sample: Sample) -> "EstimatorFit":
+        sample, validation = early_stopping.parted(self.template, sample)
         labels, present = sample.labels.copy(), None
         trained = sample.ids if self._is_pairwise else None
         if sample.response.classes:
@@ -181,10 +187,25 @@ class Estimator(Model):
             config_context(**{**self.config, "skip_parameter_validation": skip}),
             self.inner_splits.constrained(estimator, sample),
         ):
-            estimator.fit(self.given(sample.x, trained), labels, **keywords)
+            x = self.given(sample.x, trained)
+            if validation is None:
+                estimator.fit(x, labels, **keywords)
+            else:
+                rows = self._validation_rows(validation, present)
+                early_stopping.fit_with_validation(
+                    estimator, (x, labels, sample.prior_weights), rows
+                )
         # A search survives a bad candidate, so its success proves nothing of its parameters.
         self._is_valid = not any(map(grids, self._parts))
         return EstimatorFit(self, estimator, sample, present, trained)
+
+    def _validation_rows(self, sample: Sample, present: Any) -> tuple[Any, Any, Any]:
+        """Those of the classes that the fit has seen."""
+        if present is not None:
+            sample = sample.take(np.flatnonzero(np.isin(sample.labels, present)))
+        numbered = present is not None and self.numbers_classes
+        labels = np.searchsorted(present, sample.labels) if numbered else sample.labels
+        return self.given(sample.x, None), labels, sample.prior_weights
 
     def _fresh(self, seed: int) -> Any:
         """A copy to fit. Unseeded parts get a seed each, or two forests in a vote would be one."""

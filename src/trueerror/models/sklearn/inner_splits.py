@@ -7,7 +7,6 @@ from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
-import sklearn
 from sklearn import model_selection
 from sklearn.preprocessing import TargetEncoder
 from sklearn.utils import _safe_indexing
@@ -16,6 +15,7 @@ from sklearn.utils.multiclass import type_of_target
 from trueerror.data.arrays import Ints
 from trueerror.data.sample import Sample
 from trueerror.errors import InputError
+from trueerror.models.sklearn.early_stopping import holds_out_rows, takes_validation_set
 from trueerror.models.sklearn.introspection import is_frozen, parameters, parts
 from trueerror.splits.draws import holdout
 from trueerror.splits.given import Splits, seeded
@@ -30,8 +30,6 @@ _TRANSPARENT = (
 # These need a prediction for every row, and the earliest rows have no past.
 _CROSS_FITTING = ("StackingClassifier", "StackingRegressor", "TargetEncoder")
 _DEFAULT_FOLDS = 5
-_AUTO_STOPPING_ROWS = 10_000  # beyond these, histogram boosting stops early unless told not to
-_ENCODER_TAKES_SPLITS = tuple(map(int, sklearn.__version__.split(".")[:2])) >= (1, 9)
 
 
 class InnerSplits:
@@ -39,7 +37,7 @@ class InnerSplits:
 
     def __init__(self, estimator: Any) -> None:
         self._parts = [part for part, _ in parts(estimator) if not is_frozen(part)]
-        self._splitting = _splitting(estimator)
+        self._whole, self._splitting = estimator, _splitting(estimator)
         for part, _ in self._splitting:
             if not isinstance(part.cv, Real | None) and (
                 not hasattr(part.cv, "split") or hasattr(part.cv, "test_fold")
@@ -88,7 +86,7 @@ class InnerSplits:
     def _obstacles(self, sample: Sample) -> Iterator[str]:
         for part in self._parts:
             name = type(part).__name__
-            if _stops_early(part, len(sample)):
+            if holds_out_rows(part, len(sample)) and not takes_validation_set(self._whole, part):
                 yield f"{name} holds out rows at random for itself (early stopping)"
             if name in ("SVC", "NuSVC") and getattr(part, "probability", False) is True:
                 yield f"{name} splits rows at random for itself (probability=True)"
@@ -114,16 +112,7 @@ def _own_way(part: Any, above: tuple[Any, ...]) -> str | None:
     for kind in map(type, above):
         if kind.__name__ not in _TRANSPARENT or not kind.__module__.startswith("sklearn."):
             return f"splits rows that {kind.__name__} has picked"
-    if isinstance(part, TargetEncoder) and not _ENCODER_TAKES_SPLITS:
-        return "splits rows at random for itself before scikit-learn 1.9"
     return None
-
-
-def _stops_early(part: Any, rows: int) -> bool:
-    if not getattr(part, "validation_fraction", None):
-        return False
-    stops = getattr(part, "early_stopping", getattr(part, "n_iter_no_change", None) is not None)
-    return rows > _AUTO_STOPPING_ROWS if stops == "auto" else bool(stops)
 
 
 def _encoder_folds(encoder: Any, sample: Sample) -> Any:
