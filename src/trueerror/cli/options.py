@@ -154,6 +154,9 @@ class Work:
     scheduler: Annotated[
         str | None, option("Work", "A Dask scheduler's address.", metavar="ADDRESS")
     ] = None
+    cache: Annotated[
+        Path | None, option("Work", "Keep the fits' predictions here, to reuse.", metavar="FOLDER")
+    ] = None
 
     @contextmanager
     def keywords(self, sampling: Sampling) -> Iterator[Any]:
@@ -162,7 +165,12 @@ class Work:
 
         # Whatever a user's model prints must not mix with the result.
         with cluster(self.scheduler), redirect_stdout(sys.stderr):
-            yield {**sampling.keywords, "effort": self.effort, "n_jobs": self.jobs}
+            yield {
+                **sampling.keywords,
+                "effort": self.effort,
+                "n_jobs": self.jobs,
+                "cache": self.cache,
+            }
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,8 @@
 """The keywords that all verbs share, and checks of plain arguments."""
 
+import os
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import Any, Self, TypedDict
 
@@ -24,6 +25,7 @@ class Options(TypedDict, total=False):
     effort: str
     n_jobs: int | None
     progress: bool | None
+    cache: str | os.PathLike[str] | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +43,7 @@ class Settings:
     effort: str = "standard"
     n_jobs: int | None = None
     progress: bool | None = None
+    cache: str | os.PathLike[str] | None = None
     ungrouped: bool = False  # group=False: the rows are to be split singly
     unordered: bool = False  # time=False: and in any order
 
@@ -55,6 +58,12 @@ class Settings:
         require_choice("effort", self.effort, ("quick", "standard", "thorough"))
         if self.n_jobs is not None and (not isinstance(self.n_jobs, Integral) or not self.n_jobs):
             raise InputError(f"n_jobs must be a count, or -1 for all cores, not {self.n_jobs!r}.")
+        if not isinstance(self.cache, str | os.PathLike | None):
+            raise InputError(f"cache is the path of a folder, not {self.cache!r}.")
+
+    def described(self) -> dict[str, Any]:
+        """For the key of a cache: without what changes no fit."""
+        return vars(replace(self, level=0.95, n_jobs=None, progress=None, cache=None))
 
     @classmethod
     def of(cls, options: Options) -> Self:

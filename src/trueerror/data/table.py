@@ -86,6 +86,10 @@ class Table:
         """The column, with dates for text that spells them."""
         return dates.values if (dates := self.date_text(name)) else self.column(name)
 
+    def described(self) -> Any:
+        """For the key of a cache."""
+        return [(name, self.column(name)) for name in self.names] if self.is_frame else self.data
+
     def __contains__(self, name: str) -> bool:
         return name in self._positions
 

@@ -17,6 +17,8 @@ from trueerror.data.sample import Sample, Source
 from trueerror.data.settings import Settings
 from trueerror.data.table import is_name
 from trueerror.errors import Caution, Error, FitError, InputError
+from trueerror.execution.behaviour import Unhashable, behaviour
+from trueerror.execution.cache import FitCache
 from trueerror.execution.payload import SharedPayload
 from trueerror.execution.workers import run_all
 from trueerror.models.families import Loss
@@ -175,6 +177,7 @@ class Engine:
     uses_leverages = False  # whether leave-one-out costs about one fit
     approximates_loo = False
     width: int | None = None  # the columns of its design, if it has one
+    uncached: tuple[Caution, ...] = ()
     least_rows = 0  # for a fit whose error does not dwarf that of larger ones
 
     def __init__(self, model: Model, sample: Sample) -> None:
@@ -203,7 +206,21 @@ class Engine:
     @cached_property
     def training(self) -> Predictions:
         """The predictions of the full fit for its own rows."""
-        return attempt(lambda: _predicted(self.fitted, self.sample, FitLog()))
+
+        def made(*_: Any) -> Generator[Predictions, None, None]:
+            yield attempt(lambda: _predicted(self.fitted, self.sample, FitLog()))
+
+        return next(made() if self._cache is None else self._cache.results(lambda: ["all"], made))
+
+    @cached_property
+    def _cache(self) -> FitCache | None:
+        if (folder := self.sample.settings.cache) is None:
+            return None
+        try:
+            return FitCache(folder, behaviour((self.model, self.sample)))
+        except Unhashable as reason:
+            self.uncached = (Caution("not_cached", f"The fits were not cached, as {reason}."),)
+            return None
 
     @cached_property
     def _chosen(self) -> "Engine | None":
@@ -239,7 +256,11 @@ class Engine:
 
     @cached_property
     def _payload(self) -> SharedPayload:
-        return SharedPayload(self.refitter)
+        fit, sample = self.refitter
+        if self._cache is not None:  # the fits within a fit need no keeping
+            source = replace(sample.source, settings=replace(sample.settings, cache=None))
+            sample = replace(sample, source=source)
+        return SharedPayload((fit, sample))
 
     def held_out(self, plan: Plan, log: FitLog) -> Predictions:
         """The predictions for `plan.rows`."""
@@ -309,11 +330,18 @@ class Engine:
     ) -> Generator[Predictions | Error, None, None]:
         if not len(splits):
             return
-        tasks = (
-            (plan.train(split), test, _named(plan, split), _origin(plan, split))
-            for split, test in zip(splits, tests, strict=True)
-        )
-        results = run_all(_refit, self._payload, tasks, len(splits), *self.sample.settings.workers)
+        pairs = list(zip(splits, tests, strict=True))
+
+        def tasks() -> Iterator[Any]:
+            return ((plan.train(k), test, _named(plan, k), _origin(plan, k)) for k, test in pairs)
+
+        def run(some: Iterator[Any], count: int) -> Generator[Any, None, None]:
+            return run_all(_refit, self._payload, some, count, *self.sample.settings.workers)
+
+        if self._cache is None:
+            results = run(tasks(), len(splits))
+        else:
+            results = self._cache.results(tasks, run, lambda found: not isinstance(found[0], Error))
         with closing(results):
             for result, found in results:
                 log.add(found)

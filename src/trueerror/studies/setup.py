@@ -47,7 +47,9 @@ def source_of(
     data: Any, target: Any, options: Options, metrics: Sequence[MetricLike] = ()
 ) -> Source:
     table = data if isinstance(data, Table) else Table(data)
-    return Source(table, target, Settings.of(options), reads_labels(metrics), horizons_of(metrics))
+    settings = Settings.of(options)
+    labelled = reads_labels(metrics) or settings.cache is not None  # for the next metric's sake
+    return Source(table, target, settings, labelled, horizons_of(metrics))
 
 
 def engine_for(model: Any, source: Source) -> Engine:
@@ -121,7 +123,7 @@ def fit_cautions(log: FitLog, label: str) -> list[Caution]:
 
 def data_cautions(engine: Engine) -> list[Caution]:
     """What was dropped, and what the fit on all rows met."""
-    return [*engine.sample.cautions, *engine.cautions()]
+    return [*engine.sample.cautions, *engine.cautions(), *engine.uncached]
 
 
 def provenance_of(sample: Sample, scope: Scope) -> Provenance:
