@@ -15,7 +15,7 @@ _OURS = Path(__file__).parents[1]
 _INSTALLED = (*(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")), str(_OURS))
 # What reads these may give another answer tomorrow, with nothing here changed.
 _OUTSIDE = (
-    "read_",
+    "read",
     "load",
     "getenv",
     "environ",

@@ -1,5 +1,6 @@
 """A validation set for boosting that stops early, which follows groups and time."""
 
+from inspect import signature
 from typing import Any
 
 from trueerror.data.sample import Sample
@@ -56,7 +57,9 @@ def fit_with_validation(
         last = last[-1]
     listed = None if new_weights is None else [new_weights]
     if library(last) == "lightgbm":
-        last.fit(x, y, sample_weight=weights, eval_set=[(new_x, new_y)], eval_sample_weight=listed)
+        named = "eval_X" in signature(last.fit).parameters  # from 4.7, which deprecates the other
+        sets = {"eval_X": new_x, "eval_y": new_y} if named else {"eval_set": [(new_x, new_y)]}
+        last.fit(x, y, sample_weight=weights, eval_sample_weight=listed, **sets)
     elif library(last) == "xgboost":
         sets = {"eval_set": [(new_x, new_y)], "sample_weight_eval_set": listed}
         last.fit(x, y, sample_weight=weights, verbose=False, **sets)
