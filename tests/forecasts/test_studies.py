@@ -119,6 +119,8 @@ def test_a_true_lag_is_no_leak_but_a_copy_of_the_target_still_is():
     assert "target_leak" not in codes(te.assess("y ~ lag(y, 1)", walk(), time="t"))
     copied = walk().assign(copy=lambda d: 2 * d.y)
     assert "target_leak" in codes(te.assess("y ~ lag(y, 1) + copy", copied, time="t"))
+    changed = walk().assign(change=lambda d: d.y.diff())
+    assert "target_leak" in codes(te.assess("y ~ lag(y, 1) + change", changed, time="t"))
 
 
 def test_compare_and_curve_score_the_same_forecasts_as_estimate():

@@ -1,5 +1,6 @@
 """Finds predictors that give the target away."""
 
+from collections.abc import Container
 from itertools import compress, islice
 
 import numpy as np
@@ -8,7 +9,6 @@ from trueerror.checks.identifiers import is_named_as_time
 from trueerror.data.arrays import Bools, Floats
 from trueerror.data.columns import Factor
 from trueerror.data.fingerprint import predictor_columns
-from trueerror.data.past import own_lags
 from trueerror.data.sample import Sample
 from trueerror.errors import Caution, listing
 
@@ -22,7 +22,8 @@ _EXACT = 1e-5  # the share that rounding leaves of a sum
 _MOST_SUMMED = 300
 
 
-def leak_caution(sample: Sample) -> Caution | None:
+def leak_caution(sample: Sample, lags: Container[str] = ()) -> Caution | None:
+    """`lags` are the target's own past, which is known before it."""
     # In random order, so that rows sorted by the target do not look like a column's doing.
     rows = sample.settings.random("leaks").choice(
         len(sample), min(len(sample), _ROWS), replace=False
@@ -39,16 +40,16 @@ def leak_caution(sample: Sample) -> Caution | None:
     numbers: dict[str, Floats] = {}
     # A steady trend follows the time, which is not made from it.
     columns = (each for each in predictor_columns(sample) if not _is_time(each[0], sample))
-    columns = (each for each in columns if each[0] not in own_lags(sample))
     while some := dict(islice(columns, _COLUMNS)):
         ordered = np.array([not isinstance(column, Factor) for column in some.values()])
         values = np.array([getattr(c, "codes", c)[rows] for c in some.values()], dtype=float)
         explained = np.maximum(_by_neighbours(values, y, ordered), _by_line(values, y) * ordered)
         numbers.update(compress(zip(some, values, strict=True), ordered))
-        names += compress(some, explained >= least)
+        names += (name for name in compress(some, explained >= least) if name not in lags)
     verb = "alone all but determines" if len(names) == 1 else "each all but determine"
     if not names and not sample.response.classes:
         names, verb = _summands(numbers, sample.y[rows]), "together all but determine"
+        names = [] if all(name in lags for name in names) else names
     if not names:
         return None
     it, them = ("It", "it") if len(names) == 1 else ("They", "them")

@@ -10,6 +10,7 @@ from trueerror.checks.leaks import leak_caution
 from trueerror.data.arrays import Floats
 from trueerror.data.censored import Censored
 from trueerror.data.fingerprint import predictor_columns
+from trueerror.data.past import own_lags
 from trueerror.data.response import Binary, Response
 from trueerror.data.sample import Sample
 from trueerror.errors import Caution, listing
@@ -21,7 +22,8 @@ from trueerror.selection.candidates.shared_rows import formulas_of, response_of
 
 def leak_cautions(sample: Sample, engines: Mapping[str, Engine]) -> list[Caution]:
     """Of several models, it names those that read the columns."""
-    if (caution := next(filter(None, map(leak_caution, _readings(sample))), None)) is None:
+    found = (leak_caution(each, own_lags(sample)) for each in _readings(sample))
+    if (caution := next(filter(None, found), None)) is None:
         return []
     if len(engines) == 1:
         return [caution]

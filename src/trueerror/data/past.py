@@ -1,7 +1,9 @@
 """The target's past: its values in all rows of the input, and the columns that were made from
 them by hand."""
 
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -15,7 +17,7 @@ from trueerror.data.sample import Sample
 from trueerror.data.timeline import Timeline
 from trueerror.errors import InputError
 
-_ROWS = 300  # that are examined
+_ROWS = 200  # that are examined
 _LONGEST_COPY, _LONGEST_BLEND = 400, 60  # of the lags that are tried
 _LEAST_ROWS = 8
 _NEARLY_ALL = 0.9  # shift() crosses gaps, and people fill its first rows
@@ -87,14 +89,25 @@ def _search(sample: Sample) -> dict[str, int]:
     read = {name: _numbers(each, levels) for name, each in columns.items()}
     numbers = {name: values for name, values in read.items() if values is not None}
     found: dict[str, int] = {}
-    for y in _scales(sample, target) if numbers else ():
-        if not line.has_grid:
-            found |= _among_rows(numbers, y, line.steps, ids)
-            continue
-        lags = np.arange(min(_LONGEST_COPY, line.length - 1) + 1)
-        past = line.grid(y, np.nan)[np.maximum(line.cells[ids, None] - lags * line.width, -1)]
-        found = _blends(numbers, past) | _transforms(numbers, past) | found | _copies(numbers, past)
+    if not numbers:
+        return found
+    names, values = list(numbers), np.array(list(numbers.values()))
+    for place, y in enumerate(_scales(sample, target)):
+        if line.has_grid:
+            past = partial(_past, line, line.grid(y, np.nan))
+            recent = past(ids, _LONGEST_BLEND)
+            more = _blends(values, recent) | ({} if place else _transforms(values, recent))
+            more |= _copies(values, partial(past, longest=_LONGEST_COPY), ids)
+        else:
+            more = _among_rows(values, y, line.steps, ids)
+        found = {names[k]: lag for k, lag in more.items()} | found
     return found
+
+
+def _past(line: Timeline, grid: Floats, ids: Ints, longest: int) -> Floats:
+    """For each of these rows, its target 0, 1, 2… times before."""
+    lags = np.arange(min(longest, line.length - 1) + 1)
+    return grid[np.maximum(line.cells[ids, None] - lags * line.width, -1)]
 
 
 def _timeline(sample: Sample) -> Timeline:
@@ -126,20 +139,24 @@ def _scales(sample: Sample, target: Column) -> list[Floats]:
     return scales
 
 
-def _copies(columns: dict[str, Floats], past: Floats) -> dict[str, int]:
-    """`past[:, k]` is each row's target k times before. A lag must match where the target has
-    changed since, or any rare event would pass for the lag of another."""
-    found, known = {}, ~np.isnan(past)
-    changed, seen = known & (past != past[:, :1]), np.unique(past[known].astype(np.float32))
-    for name, values in columns.items():
-        given, rounded = ~np.isnan(values), values.astype(np.float32)
-        if (seen.take(np.searchsorted(seen, rounded), mode="clip") == rounded).sum() < _LEAST_ROWS:
-            continue
-        same = rounded[:, None] == past.astype(np.float32)
+def _copies(columns: Floats, past_of: Callable[[Ints], Floats], ids: Ints) -> dict[int, int]:
+    """A lag must match where the target has changed since, or any rare event would pass for the
+    lag of another. Single precision matches double. The last rows rule out nearly all columns."""
+    found, rounded = {}, columns.astype(np.float32)
+    latest = past_of(ids[-_LEAST_ROWS:]).astype(np.float32)
+    hits = (rounded[:, -_LEAST_ROWS:, None] == latest).any(axis=2).sum(axis=1)
+    if not len(suspects := np.flatnonzero(hits >= _LEAST_ROWS / 4).tolist()):
+        return {}
+    past = past_of(ids).astype(np.float32)
+    known = ~np.isnan(past)
+    known &= known.sum(axis=0) >= len(ids) / 2
+    changed = known & (past != past[:, :1])
+    for place in suspects:
+        given, same = ~np.isnan(rounded[place]), rounded[place, :, None] == past
         shares = np.minimum(*(_share(same, each & given[:, None]) for each in (known, changed)))
-        shares[known.sum(axis=0) < len(values) / 2] = 0
-        if shares.max() >= _NEARLY_ALL and np.ptp(values[changed[:, shares.argmax()] & given]):
-            found[name] = int(shares.argmax())
+        lag = int(shares.argmax())
+        if shares[lag] >= _NEARLY_ALL and np.ptp(rounded[place, changed[:, lag] & given]):
+            found[place] = lag
     return found
 
 
@@ -148,49 +165,55 @@ def _share(same: Bools, among: Bools) -> Floats:
     return np.where(counts >= _LEAST_ROWS, (same & among).sum(axis=0) / np.maximum(counts, 1), 0)
 
 
-def _transforms(columns: dict[str, Floats], past: Floats) -> dict[str, int]:
+def _transforms(columns: Floats, past: Floats) -> dict[int, int]:
     """Columns that rise with one lag without exception, and not so with the target itself."""
-    found, past = {}, past[:, : _LONGEST_BLEND + 1]
-    order = np.argsort(past, axis=0)
-    known = ~np.isnan(np.take_along_axis(past, order, axis=0)[1:])
-    for name, values in columns.items():
-        rises = np.where(known, np.diff(values[order], axis=0), 0)
-        steady = ~(rises < 0).any(axis=0) & ((rises > 0).sum(axis=0) >= 2 * _LEAST_ROWS)
-        for lag in np.flatnonzero(steady)[::-1]:
-            rows = order[~np.isnan(past[order[:, 0], lag]), 0]
-            if (np.diff(values[rows]) < 0).sum() >= _LEAST_ROWS:
-                found[name] = int(lag)
+
+    def rises(values: Floats, lags: Floats) -> Floats:
+        order = np.argsort(lags, axis=0)
+        known = ~np.isnan(np.take_along_axis(lags, order, axis=0)[1:])
+        return np.where(known, np.diff(values[..., order], axis=-2), 0)
+
+    found, last = {}, slice(-_LEAST_ROWS - 2, None)
+    suspects = ~(rises(columns[:, last], past[last]) < 0).any(axis=1)
+    for place in np.flatnonzero(suspects[:, 1:].any(axis=1)).tolist():
+        steps = rises(columns[place], past)
+        steady = ~(steps < 0).any(axis=0) & ((steps > 0).sum(axis=0) >= 2 * _LEAST_ROWS)
+        for lag in np.flatnonzero(steady)[::-1].tolist():
+            rows = ~np.isnan(past[:, lag])
+            if (rises(columns[place, rows], past[rows, :1]) < 0).sum() >= _LEAST_ROWS:
+                found[place] = lag
     return found
 
 
-def _blends(columns: dict[str, Floats], past: Floats) -> dict[str, int]:
+def _blends(columns: Floats, past: Floats) -> dict[int, int]:
     """By regression on as many lags as leave twice as many complete rows."""
-    complete = np.cumprod(~np.isnan(past[:, : _LONGEST_BLEND + 1]), axis=1).astype(bool)
-    count = int((complete.sum(axis=0) >= 2 * np.arange(complete.shape[1]) + _LEAST_ROWS).sum()) - 1
+    complete = np.logical_and.accumulate(~np.isnan(past), axis=1)
+    count = int((complete.sum(axis=0) >= 2 * np.arange(past.shape[1]) + _LEAST_ROWS).sum()) - 1
     if count < 1:
         return {}
     rows = complete[:, count]
-    values = np.column_stack([past[rows, 0], *(each[rows] for each in columns.values())])
-    values = np.nan_to_num(values - values.mean(axis=0), posinf=0, neginf=0)
-    values /= np.maximum(np.linalg.norm(values, axis=0), 1e-300)
-    lags = past[rows, 1 : count + 1] - past[rows, 1 : count + 1].mean(axis=0)
-    slopes = np.linalg.lstsq(lags, values)[0]
-    left = np.square(values - lags @ slopes).sum(axis=0)
+    both = np.hstack([past[rows, count::-1], columns[:, rows].T])
+    both[:, ~np.isfinite(both).all(axis=0)] = 0
+    both -= both.mean(axis=0)
+    both /= np.maximum(np.sqrt(np.vecdot(both.T, both.T)), 1e-300)
+    lags, values = both[:, :count], both[:, count:]
+    slopes = np.linalg.solve(lags.T @ lags + _ROUNDING * np.eye(count), lags.T @ values)
+    left, sizes = np.square(values - lags @ slopes).sum(axis=0), np.abs(slopes[::-1])
     if left[0] < 1e4 * _ROUNDING:  # the target is itself a trend or a wave, as the calendar is
         return {}
-    used = np.abs(slopes) > 1e-3 * np.abs(slopes).max(axis=0)
-    exact = (left < _ROUNDING) & used.any(axis=0)
-    return {name: int(used[:, k].argmax()) + 1 for k, name in enumerate(columns, 1) if exact[k]}
+    used = sizes > 1e-3 * sizes.max(axis=0)
+    exact = np.flatnonzero((left < _ROUNDING) & used.any(axis=0)).tolist()
+    return {place - 1: int(used[:, place].argmax()) + 1 for place in exact}
 
 
-def _among_rows(columns: dict[str, Floats], y: Floats, steps: Ints, ids: Ints) -> dict[str, int]:
+def _among_rows(columns: Floats, y: Floats, steps: Ints, ids: Ints) -> dict[int, int]:
     """With several series and no name for them, a lag's value is that of some row of the earlier
     time. That tells only where other times' values do not match as well."""
     known = ~np.isnan(y) & (steps >= 0)
     seen, codes = np.unique(y[known], return_inverse=True)
     pairs, lags = np.sort(steps[known] * len(seen) + codes), np.arange(_LONGEST_BLEND + 1)
     found, earlier = {}, steps[ids, None] - lags
-    for name, values in columns.items():
+    for place, values in enumerate(columns):
         places = np.searchsorted(seen, values).clip(max=len(seen) - 1)
         wanted, is_seen = earlier * len(seen) + places[:, None], seen[places] == values
         if is_seen.sum() < _LEAST_ROWS:
@@ -200,5 +223,5 @@ def _among_rows(columns: dict[str, Floats], y: Floats, steps: Ints, ids: Ints) -
         )
         shares = _share(same, (earlier >= 0) & ~np.isnan(values)[:, None])
         if shares[1:].max() >= max(_NEARLY_ALL, shares[0] + 1 - _NEARLY_ALL):
-            found[name] = int(shares[1:].argmax()) + 1
+            found[place] = int(shares[1:].argmax()) + 1
     return found

@@ -327,7 +327,9 @@ class Request:
 def _without_lags(sample: Sample) -> Sample:
     if histories(sample):
         raise InputError("A seal cannot score a model with lag() or te.lagged. Use te.Forward.")
-    refuse_own_lags(sample, "In a seal, those would carry the sealed targets.")
+    if sample.times is not None and isinstance(sample.source, SealedSource):
+        span = len(np.unique(sample.steps[sample.source.sealed[sample.ids]]))
+        refuse_own_lags(sample, "In a seal, those would carry the sealed targets.", span)
     return sample
 
 

@@ -19,8 +19,8 @@ def steps_ahead(sample: Sample, plan: Plan) -> Ints | None:
 def within_reach(sample: Sample, rows: Ints, split: Ints, origins: Ints) -> Bools:
     """Which entries every model can forecast. Refuses a predictor that would carry the target from
     after an origin."""
-    lags = hand_made_lags(sample)
-    ahead = int((sample.steps[rows] - origins[split]).max()) if lags else 1
+    ahead = int((sample.steps[rows] - origins[split]).max())
+    lags = hand_made_lags(sample) if ahead > 1 else {}
     if early := {name: lag for name, lag in lags.items() if lag < ahead}:
         lag, target = min(early.values()), sample.response.name
         raise InputError(
@@ -54,8 +54,9 @@ def as_forecasts(sample: Sample, plan: Plan) -> Plan:
     return found
 
 
-def refuse_own_lags(sample: Sample, reason: str) -> None:
-    if lags := own_lags(sample):
+def refuse_own_lags(sample: Sample, reason: str, ahead: float = np.inf) -> None:
+    """Those that a forecast so far `ahead` could not know."""
+    if lags := [name for name, lag in own_lags(sample).items() if lag < ahead]:
         raise InputError(
             f"The model reads the target's own past, in {listing(lags)}. {reason} To test a "
             "forecast, use assess or compare, with lag() in the formula or te.lagged."
