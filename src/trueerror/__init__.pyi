@@ -26,6 +26,7 @@ from .results.importance import Importance as Importance
 from .results.learning_curve import LearningCurve as LearningCurve
 from .results.report import Report as Report
 from .results.simulation import Simulation as Simulation
+from .results.summary import Summary as Summary
 from .sealing.seal import Seal as Seal
 from .sealing.seal import open_seal as open_seal
 from .sealing.seal import seal as seal

@@ -15,14 +15,15 @@ FOLDS = te.CrossValidation(np.arange(len(D)) % 3)
 
 
 class Curve:
-    """Like scikit-survival's step functions, it refuses a time outside its own."""
+    """Like scikit-survival's step functions, it refuses a time outside its own, and gives a scalar
+    for a single one."""
 
     def __init__(self, fit, row, times):
         self.fit, self.row, self.x = fit, row, times
 
     def __call__(self, times):
         assert self.x[0] <= min(times) and max(times) <= self.x[-1]
-        return np.array([1 - self.fit.predict(self.row, at=time)[0] for time in times])
+        return np.squeeze([1 - self.fit.predict(self.row, at=time)[0] for time in times])
 
 
 class Ranker(BaseEstimator):

@@ -10,6 +10,7 @@ from trueerror.checks.leaks import leak_caution
 from trueerror.data.arrays import Floats
 from trueerror.data.censored import Censored
 from trueerror.data.fingerprint import predictor_columns
+from trueerror.data.follow_up import is_follow_up
 from trueerror.data.past import own_lags
 from trueerror.data.response import Binary, Response
 from trueerror.data.sample import Sample
@@ -75,6 +76,8 @@ def suspicions(
         yield replace(groups, codes=groups.codes[originals])
     # Later entrants are followed for less time, which is no drift.
     time = None if settings.unordered or sample.response.censored else dependence.time()
+    if time is not None and is_follow_up(sample.source.table, time.column or "", sample.response):
+        return
     if time is not None and (groups is None or time.binding):  # groups' rows often lie together
         yield replace(time, codes=time.codes[originals])
 

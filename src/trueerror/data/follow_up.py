@@ -185,15 +185,21 @@ def refuse_time(table: Table, time: Any, target: Response, ids: Ints) -> None:
             "time names the target, or its follow-up. It is for a date that orders the "
             "rows. A length of follow-up belongs in the target alone: Surv(time, event) ~ …"
         )
-    if name and np.isin(target.values, (0, 1, 2)).all():
-        by_names = _A_LENGTH.search(name.casefold()) and _A_STATUS.search(target.name.casefold())
-        is_named = _FOLLOW_UP.search(name.casefold().replace("survey", "")) or by_names
-        if is_named and not target.censored and _is_length(table, name):
-            raise InputError(
-                f"time names {name!r}, which looks like the follow-up of {target.name!r}. For a "
-                f"censored outcome write Surv({column(name).written}, {target.name}) ~ … and no "
-                "time. If it does order the rows, as a date would, rename it."
-            )
+    if name and is_follow_up(table, name, target):
+        raise InputError(
+            f"time names {name!r}, which looks like the follow-up of {target.name!r}. For a "
+            f"censored outcome write {censored(name, target.name)} ~ … and no time. If it does "
+            "order the rows, as a date would, rename it."
+        )
+
+
+def is_follow_up(table: Table, name: str, target: Response) -> bool:
+    """Whether a column looks like the follow-up of a target that was given without it."""
+    folded = name.casefold().replace("survey", "")
+    as_pair = _A_LENGTH.search(folded) and _A_STATUS.search(target.name.casefold())
+    if target.censored or name not in table or not (as_pair or _FOLLOW_UP.search(folded)):
+        return False
+    return bool(np.isin(target.values, (0, 1, 2)).all()) and _is_length(table, name)
 
 
 def _is_length(table: Table, name: str) -> bool:

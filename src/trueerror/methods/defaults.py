@@ -35,6 +35,7 @@ _BY_ALGEBRA = 20  # times as many
 _MANY_TIMES = 1_000
 _FEW_ROWS = 5_000  # up to these, more shuffles cost a fast engine little
 _MANY_ROWS = 50_000  # beyond these, one more shuffle or a bootstrap tells nothing new
+_CLINICAL_WORK = 3e7
 _BOOTSTRAP_WORK = 3e8  # rows times squared columns
 
 
@@ -141,6 +142,9 @@ def affords_bootstrap(engine: Engine) -> bool:
         return False
     if width is None or rows > _MANY_ROWS or rows * width * min(width, rows) > _BOOTSTRAP_WORK:
         return False
+    y, fits = engine.sample.response, width if engine.model.selects else 1
+    if (y.censored or len(y.classes) == 2) and rows * width**2 * fits <= _CLINICAL_WORK:
+        return True  # journals ask for it, so it is worth some refits
     return engine.fast or is_cheap(engine, each_unit(engine.sample))
 
 

@@ -25,7 +25,7 @@ _DEFAULTS: dict[Output, tuple[str, ...]] = {
     "score": ("error_rate", "auc"),
     "label": ("error_rate",),
 }
-CLINICAL = ("auc", "brier", *_LINE[1:])  # what journals ask for
+_CLINICAL = ("auc", "brier", *_LINE[1:])  # what journals ask for
 # Beside a slope other than 1, the line's intercept can read as fine when every risk is too low.
 UNSHOWN = _LINE[:1]
 
@@ -122,6 +122,11 @@ def usual_metrics(sample: Sample) -> list[Metric]:
     if sample.output == "number" and y.distribution is not None:
         names += ("deviance",)
     return [METRICS[name] for name in names if METRICS[name].multiclass or not y.multiclass]
+
+
+def clinical_names(sample: Sample) -> tuple[str, ...]:
+    y = sample.response
+    return usual_names(y, sample.output) if isinstance(y, Censored) else _CLINICAL
 
 
 def metrics_for(sample: Sample, wanted: Sequence[MetricLike] = ()) -> list[Metric]:

@@ -21,7 +21,9 @@ from trueerror.execution.behaviour import Unhashable, behaviour
 from trueerror.execution.cache import FitCache
 from trueerror.execution.payload import SharedPayload
 from trueerror.execution.workers import run_all
+from trueerror.models.equation import Equation
 from trueerror.models.families import Loss
+from trueerror.results.summary import Summary
 from trueerror.splits.plans import Plan, Resamples
 
 T = TypeVar("T")
@@ -116,6 +118,7 @@ class Fitted(ABC):
     events: tuple[str, ...] = ()
     kept: Sequence[str] = ()
     conformal: Callable[[Any, float], tuple[Floats, Floats]] | None = None
+    summariser: Callable[[], Summary | None] | None = None
 
     @abstractmethod
     def predict(self, new_rows: Any) -> Any:
@@ -132,6 +135,14 @@ class Fitted(ABC):
                 "Fit the model again."
             )
         return self.conformal(new_rows, level)
+
+    def summary(self) -> Summary:
+        """The coefficients with their intervals, and the equation in full."""
+        if self.summariser is None or (found := self.summariser()) is None:
+            raise InputError(
+                "There is a summary only of a linear, generalised linear or Cox model, from te.fit."
+            )
+        return found
 
     def as_engine(self, sample: Sample) -> "Engine | None":
         """If this fit made a choice, the chosen model alone on these rows."""
@@ -178,6 +189,7 @@ class Engine:
     approximates_loo = False
     width: int | None = None  # the columns of its design, if it has one
     uncached: tuple[Caution, ...] = ()
+    has_intercept = False  # among those columns
     least_rows = 0  # for a fit whose error does not dwarf that of larger ones
 
     def __init__(self, model: Model, sample: Sample) -> None:
@@ -239,6 +251,9 @@ class Engine:
         return None
 
     def summary(self) -> FitSummary | None:
+        return None
+
+    def equation(self) -> Equation | None:
         return None
 
     def cautions(self) -> list[Caution]:

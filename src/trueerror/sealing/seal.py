@@ -26,6 +26,7 @@ from trueerror.sealing.sides import draw_sides
 from trueerror.sealing.submissions import Request, Submission
 from trueerror.sealing.terms import NO_COUNTS, Terms
 from trueerror.studies.setup import as_list, engine_for
+from trueerror.studies.summaries import Summariser
 
 Metrics = MetricLike | Sequence[MetricLike] | None
 
@@ -262,6 +263,7 @@ class Seal:
             )
         # Only now, with the looks ended on disk, may the model see the sealed targets.
         engine = engine_for(model, request.source(np.ones_like(self._contents.used)))
+        engine.fitted.summariser = Summariser(engine)
         note = (
             f"The model was then fitted to all {len(engine.sample):,} usable rows. More rows "
             "usually help, so its holdout error is a conservative estimate for that fit."

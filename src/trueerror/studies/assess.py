@@ -14,11 +14,12 @@ from trueerror.methods.defaults import affords_bootstrap, side_methods
 from trueerror.methods.forward import Forward
 from trueerror.methods.method import Method, MethodResult
 from trueerror.methods.validation import Training
-from trueerror.metrics.choice import CLINICAL, UNSHOWN, MetricLike
+from trueerror.metrics.choice import UNSHOWN, MetricLike, clinical_names
 from trueerror.metrics.metric import Metric
 from trueerror.models.base import Engine
 from trueerror.results.estimate import Estimate
 from trueerror.results.report import Report, Selection
+from trueerror.studies import clinical
 from trueerror.studies.diagnostics import diagnostics
 from trueerror.studies.forecast import Forecasts
 from trueerror.studies.misses import original_scale, usual_miss, worst_rows
@@ -78,6 +79,9 @@ def assess(
     unskilled = baseline_cautions(sample, first, main.finding(first), baseline)
     forecasts = Forecasts(run.method, first, main.held_out[0], is_asked=lead is not None)
     unskilled += forecasts.cautions(headline.value)
+    unshown = () if wanted else UNSHOWN
+    shown = [estimate for estimate in estimates if estimate.metric not in unshown]
+    resamples = {each.kind: each.resamples for each in asked if isinstance(each, Bootstrap)}
     return Report(
         model=repr(engine.model),
         headline=headline,
@@ -87,8 +91,8 @@ def assess(
         baseline_label=baseline.label if baseline else "",
         last_value=forecasts.naive.get("last_value"),
         estimates=_marked(estimates),
-        corrected_metrics=CLINICAL,
-        unshown=() if wanted else UNSHOWN,
+        corrected_metrics=clinical_names(sample),
+        unshown=unshown,
         criteria=criteria,
         reason=f"The headline is by {main.label}, because {run.reason}.",
         metric_label=first.label,
@@ -106,6 +110,10 @@ def assess(
             original_scale(engine, main.finding(first), main.label),
             subgroups(levels, first, main.finding(first), main.held_out),
             diagnostics(first, main.held_out[0]),
+            clinical.follow_up(sample),
+            clinical.final_model(engine),
+            clinical.corrected(engine, shown, resamples.get("optimism", Bootstrap().resamples)),
+            clinical.usefulness(main.held_out[0]),
             worst_rows(first, main.held_out[0]),
         ),
         provenance=road.provenance(),

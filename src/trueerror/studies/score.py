@@ -30,6 +30,7 @@ from trueerror.results.estimate import Estimate
 from trueerror.results.result import Provenance
 from trueerror.results.scores import Difference, Scores
 from trueerror.splits.plans import Everything, Plan
+from trueerror.studies import clinical
 from trueerror.studies.diagnostics import diagnostics
 from trueerror.studies.misses import usual_miss, worst_rows
 from trueerror.studies.predictions import Given, as_series, named_columns, read_predictions
@@ -82,6 +83,7 @@ def score(
     sections = (
         usual_miss(first, main.held_out),
         subgroups(levels, first, main.finding(first), main.held_out),
+        clinical.follow_up(given.sample),
         *report.sections,
         worst_rows(first, main.held_out[0]),
     )
@@ -184,7 +186,7 @@ class Scoring:
             event=None if sample.output == "label" else sample.response.event,
             notes=(*self.given.notes, *self._cut(), *self._many(), *refusals),
             cautions=distinct([*headline.cautions, *(c for e in estimates for c in e.cautions)]),
-            sections=(diagnostics(first, main.held_out[0]),),
+            sections=(diagnostics(first, main.held_out[0]), clinical.usefulness(main.held_out[0])),
             provenance=Provenance(
                 sample.settings.seed,
                 sample.source.length,

@@ -22,6 +22,7 @@ from trueerror.studies.setup import (
     source_of,
     with_predictions,
 )
+from trueerror.studies.summaries import Summariser
 
 
 def estimate(
@@ -57,7 +58,8 @@ def criteria(model: Any, data: Any, target: Any = None, **options: Unpack[Option
 
 def fit(model: Any, data: Any, target: Any = None, **options: Unpack[Options]) -> Any:
     """The model fitted to all rows. It has `predict` and, for a quantity, `predict_interval`; a
-    linear one has `terms` and `coefficients`."""
+    linear one has `terms`, `coefficients` and `summary`."""
     engine = engine_for(model, source_of(data, target, options))
     engine.fitted.conformal = Conformal(engine)
+    engine.fitted.summariser = Summariser(engine)
     return engine.fitted

@@ -33,7 +33,6 @@ CENSORED: dict[str, CensoredMetric] = {metric.name: metric for metric in (
                 undefined="the predictions do not vary, or order the events perfectly"),
 )}
 # fmt: on
-CLINICAL = ("concordance", "auc", "brier", "calibration_slope", "observed_expected")
 
 
 def net_benefit(threshold: float) -> CensoredMetric:

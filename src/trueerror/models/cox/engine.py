@@ -7,8 +7,10 @@ import numpy as np
 from trueerror.data.arrays import BATCH_CELLS, Floats, Ints, blocks
 from trueerror.errors import Caution, listing
 from trueerror.models.base import Cost, Engine, FitLog, FitSummary, Fitted, Model
+from trueerror.models.cox.equation import equation_of
 from trueerror.models.cox.fit import CoxFit
 from trueerror.models.cox.problem import CoxProblem, log_baselines, scores_of
+from trueerror.models.equation import Equation
 from trueerror.splits.plans import Plan, Resamples
 
 _PASSES = 10
@@ -48,6 +50,9 @@ class CoxEngine(Engine):
             f_pvalue=None,
             observations=problem.events,
         )
+
+    def equation(self) -> Equation:
+        return equation_of(self.problem)
 
     def cautions(self) -> list[Caution]:
         maximum, names, cautions = self.problem.maximum, self.problem.design.names, []

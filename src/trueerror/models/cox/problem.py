@@ -19,6 +19,7 @@ from trueerror.errors import InputError
 from trueerror.linalg.risk_sets import RiskSets, Sums
 from trueerror.metrics.survival.base import as_censored
 from trueerror.models.cox.likelihood import Likelihood, Maximum
+from trueerror.models.equation import sandwich
 
 
 def strata_of(strata: Sequence[Expression], columns: Columns) -> Factor:
@@ -87,17 +88,19 @@ class CoxProblem:
         sums = self.likelihood.sums(np.zeros(self.width), np.ones(len(self.sample)))
         return float(sums.log_likelihood[0])
 
+    @property
+    def is_robust(self) -> bool:
+        return self.sample.prior_weights is not None or self.sample.settings.group is not None
+
     @cached_property
     def covariance(self) -> Floats:
         """Of the standardised coefficients. With weights or groups, the robust one, as in R."""
         free, sample = self.maximum.free, self.sample
         inverse = np.linalg.pinv(self.maximum.information, 1e-15, hermitian=True)
-        if sample.prior_weights is not None or sample.groups is not None:
+        if self.is_robust:
             x, eta = self.likelihood.x[:, free], self.likelihood.eta(self.maximum.coefficients)
-            sums = np.zeros((sample.units, free.sum()))
             residuals = self.sets.score_residuals(x, eta, np.ones(len(sample)))
-            np.add.at(sums, sample.unit_codes[self.sets.order], residuals)
-            inverse = inverse @ sums.T @ sums @ inverse
+            inverse = inverse @ sandwich(sample, residuals[np.argsort(self.sets.order)]) @ inverse
         whole = np.zeros((self.width, self.width))
         whole[np.ix_(free, free)] = inverse
         return whole

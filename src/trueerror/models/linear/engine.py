@@ -13,7 +13,9 @@ from trueerror.errors import Caution, InputError
 from trueerror.execution.threads import each_of
 from trueerror.linalg.basis import Basis
 from trueerror.models.base import Cost, Engine, FitLog, FitSummary, Fitted, Influence, Model
+from trueerror.models.equation import Equation
 from trueerror.models.linear.cold_starts import LEAST_SPLITS, ColdStarts
+from trueerror.models.linear.equation import equation_of
 from trueerror.models.linear.fit import LinearFit
 from trueerror.models.linear.problem import Problem
 from trueerror.models.linear.summary import approximate_loo, cautions_of, summary_of
@@ -28,6 +30,7 @@ class LinearEngine(Engine):
     def __init__(self, model: Model, sample: Sample, problem: Problem) -> None:
         super().__init__(model, sample)
         self.problem, self.width = problem, problem.centred.width
+        self.has_intercept = problem.design.intercept
         self.least_rows = 0 if problem.objective.penalty else 2 * self.width + 2
 
     @property
@@ -68,6 +71,9 @@ class LinearEngine(Engine):
 
     def summary(self) -> FitSummary | None:
         return summary_of(self.problem) if self.is_parametric else None
+
+    def equation(self) -> Equation | None:
+        return equation_of(self.problem) if self.is_parametric and self.is_own else None
 
     def cautions(self) -> list[Caution]:
         return cautions_of(self.problem) if self.is_parametric else []

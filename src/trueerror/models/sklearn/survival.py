@@ -52,5 +52,5 @@ class SurvivalFit(CensoredFit):
         curves = self._call("predict_survival_function", x)
         knots = getattr(curves[0], "x", (0, np.inf))
         inside = np.clip(times, knots[0], knots[-1])
-        risks = 1 - np.array([curve(inside) for curve in curves])
+        risks = 1 - np.reshape([curve(inside) for curve in curves], (len(curves), len(times)))
         return list((risks * (np.asarray(times) >= knots[0])).T)

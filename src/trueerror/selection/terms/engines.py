@@ -69,7 +69,9 @@ def selection_engine(model: Model, search: Search, problem: Problem) -> Engine:
         engine = SelectionEngine(model, problem.sample, problem, search)
         if problem.objective.is_least_squares or engine.anchor is not None:
             return engine
-    return Engine(model, problem.sample)
+    refits = Engine(model, problem.sample)
+    refits.width, refits.has_intercept = problem.centred.width, True
+    return refits
 
 
 class SelectionEngine(CoefficientEngine):
