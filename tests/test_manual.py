@@ -18,7 +18,15 @@ PAGES = [
     "README.md",
     *(
         f"docs/{name}.md"
-        for name in ("quick-start", "recipes", "choosing", "coming-from", "holdout", "models")
+        for name in (
+            "quick-start",
+            "recipes",
+            "survival",
+            "choosing",
+            "coming-from",
+            "holdout",
+            "models",
+        )
     ),
 ]
 

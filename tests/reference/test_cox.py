@@ -5,8 +5,10 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from typer.testing import CliRunner
 
 import trueerror as te
+from trueerror.cli.app import app
 
 
 @pytest.fixture(params=range(3))
@@ -20,6 +22,7 @@ def test_the_fit(case):
     expected, data = case
     fit, criteria = te.fit(expected["formula"], data), te.criteria(expected["formula"], data)
     assert fit.coefficients == pytest.approx(expected["coefficients"], rel=1e-6)
+    assert fit.summary().standard_errors == pytest.approx(expected["standard_errors"], rel=1e-6)
     for name in ("log_likelihood", "aic", "bic", "n"):
         assert getattr(criteria, name) == pytest.approx(expected[name], abs=1e-6)
     training = te.estimate(expected["formula"], data, method=te.Training())
@@ -62,3 +65,20 @@ def test_the_optimism_bootstrap(case):
             method = te.Bootstrap("optimism", 400)
             found = te.estimate(expected["formula"], data, method=method, metric=name).value
             assert found == pytest.approx(expected["rms_validate"][key], abs=error * spread)
+
+
+def test_rotterdam_to_gbsg_from_the_command_line(reference, tmp_path):
+    case = json.loads((reference / "models.json").read_text())["cox"][2]
+    files = [str(reference / "data" / f"{name}.csv") for name in ("rotterdam", "gbsg")]
+    words = ["fit", files[0], case["formula"], "--predict", files[1], "--at", "1826"]
+    (tmp_path / "risks.csv").write_text(CliRunner().invoke(app, words).stdout)
+    words = ["--actual", "Surv(time, event)", "--predicted", "predicted", "--at", "1826", "--json"]
+    printed = CliRunner().invoke(app, ["score", str(tmp_path / "risks.csv"), *words]).stdout
+    found = {each["metric"]: each["value"] for each in json.loads(printed)["estimates"]}
+    for name in ("concordance", "brier", "auc", "calibration_slope"):
+        assert found[name] == pytest.approx(case["external"][name], abs=1e-6)
+    summary = json.loads(
+        CliRunner().invoke(app, ["fit", files[0], case["formula"], "--json"]).stdout
+    )
+    errors = {row["term"]: row["standard_error"] for row in summary["coefficients"]}
+    assert errors == pytest.approx(case["standard_errors"], rel=1e-6)

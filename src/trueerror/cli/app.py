@@ -8,11 +8,12 @@ from typing import Annotated
 import typer
 
 import trueerror as te
-from trueerror.cli import demo, score, seal, studies
+from trueerror.cli import demo, fit, score, seal, studies
 from trueerror.cli.commands import command
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.add_typer(studies.app)
+app.add_typer(fit.app)
 app.add_typer(score.app)
 app.add_typer(seal.app)
 app.add_typer(demo.app, name="demo")
@@ -20,7 +21,7 @@ app.add_typer(demo.app, name="demo")
 
 @command(app)
 def example(
-    name: Annotated[str, typer.Argument(help="homes, patients, visits or sales.")] = "homes",
+    name: Annotated[str, typer.Argument(help="homes, patients, trial, visits or sales.")] = "homes",
 ) -> None:
     """Print a simulated table as CSV, to try the other commands on."""
     print(te.example(name).to_csv(index=False, lineterminator="\n"), end="")

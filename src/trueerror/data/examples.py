@@ -29,6 +29,17 @@ def _patients(random: np.random.Generator) -> pd.DataFrame:
     return pd.DataFrame(measures | answers).round(1)
 
 
+def _trial(random: np.random.Generator) -> pd.DataFrame:
+    age, nodes = random.normal(58, 11, 500).round(), random.negative_binomial(1, 0.25, 500)
+    treated, centre = random.integers(2, size=500), random.choice(["east", "north", "west"], 500)
+    hazard = 0.008 * np.exp(0.002 * (age - 52) ** 2 + 0.6 * np.log1p(nodes) - 0.5 * treated - 0.5)
+    ends, lost = random.exponential(1 / hazard), random.uniform(24, 120, 500)
+    outcome = {"months": np.minimum(ends, lost).round(1), "died": (ends <= lost).astype(int)}
+    return pd.DataFrame(
+        outcome | {"age": age, "nodes": nodes, "treated": treated, "centre": centre}
+    )
+
+
 def _visits(random: np.random.Generator) -> pd.DataFrame:
     patient, dose = np.repeat(np.arange(50), 6), random.uniform(0, 10, 300)
     weight, own = random.normal(75, 12, 50)[patient], random.normal(0, 6, 50)[patient]
@@ -47,10 +58,17 @@ def _sales(random: np.random.Generator) -> pd.DataFrame:
     )
 
 
-_EXAMPLES = {"homes": _homes, "patients": _patients, "visits": _visits, "sales": _sales}
+_EXAMPLES = {
+    "homes": _homes,
+    "patients": _patients,
+    "trial": _trial,
+    "visits": _visits,
+    "sales": _sales,
+}
 
 
 def example(name: str = "homes") -> pd.DataFrame:
-    """Simulated "homes", "patients" (an event), "visits" (repeated) or "sales" (monthly)."""
+    """Simulated "homes", "patients" (an event), "trial" (censored), "visits" (repeated) or "sales"
+    (monthly)."""
     require_choice("example", name, _EXAMPLES)
     return _EXAMPLES[name](np.random.default_rng(0))

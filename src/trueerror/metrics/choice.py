@@ -129,14 +129,18 @@ def clinical_names(sample: Sample) -> tuple[str, ...]:
     return usual_names(y, sample.output) if isinstance(y, Censored) else _CLINICAL
 
 
+def refuse_idle_time(sample: Sample) -> None:
+    if sample.settings.at is not None and not sample.response.censored:
+        raise InputError("at is a time of follow-up, for a target such as Surv(time, event).")
+
+
 def metrics_for(sample: Sample, wanted: Sequence[MetricLike] = ()) -> list[Metric]:
     """The wanted metrics, or the usual ones, the first of which is the headline's."""
     y, output = sample.response, sample.output
     metrics = list(dict.fromkeys(map(find_metric, wanted))) or usual_metrics(sample)
     if y.censored:
         return _named_apart([_censored(each).for_target(y, output) for each in metrics])
-    if sample.settings.at is not None:
-        raise InputError("at is a time of follow-up, for a target such as Surv(time, event).")
+    refuse_idle_time(sample)
     is_unsaid = (
         len(y.classes) == 2 and sample.settings.positive is None and not names_event(y.classes)
     )

@@ -16,7 +16,7 @@ from trueerror.display.numbers import counted
 from trueerror.errors import Caution, InputError
 from trueerror.inference.held_out import HeldOut
 from trueerror.methods.method import Method, MethodResult
-from trueerror.metrics.choice import MetricLike, horizons_of, reads_labels
+from trueerror.metrics.choice import MetricLike, horizons_of, reads_labels, refuse_idle_time
 from trueerror.metrics.metric import Metric
 from trueerror.models.adapt import as_model
 from trueerror.models.base import Engine, FitLog
@@ -54,7 +54,9 @@ def source_of(
 
 def engine_for(model: Any, source: Source) -> Engine:
     adapted = as_model(model)
-    return adapted.engine(with_copies_together(adapted.prepare(source)))
+    sample = adapted.prepare(source)
+    refuse_idle_time(sample)
+    return adapted.engine(with_copies_together(sample))
 
 
 def require_method(method: Any) -> Method:
