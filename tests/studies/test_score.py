@@ -211,7 +211,7 @@ def test_the_report_prints_plots_and_saves(events, tmp_path):
     y, p = events
     report = te.score(y, {"sharp": p, "dull": (p + 0.5) / 2})
     assert isinstance(report, te.Report) and "sharp − dull" in repr(report)
-    assert len(report.plot().axes) == 4 and len(report.table()) == 14
+    assert len(report.plot().axes) == 5 and len(report.table()) == 14
     report.save(tmp_path / "scores.json")
     saved = json.loads((tmp_path / "scores.json").read_text())
     assert saved["training"] is None and saved["headline"]["value"] == report.headline.value

@@ -1,6 +1,7 @@
 """The share of comparable pairs in which the row with the higher score has the event first."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -26,6 +27,7 @@ class _Pairs:
     follows: Floats
     blocks: Ints | None
 
+    @cached_property
     def of_leaders(self) -> tuple[Floats, Floats]:
         """Each row's mass of pairs that it leads: in the right order, and in all."""
         scores, n = np.atleast_2d(self.scores), len(self.stages)
@@ -45,10 +47,10 @@ class _Pairs:
 
     def of_followers(self) -> tuple[Floats, Floats]:
         stages = self.stages.max() - self.stages
-        return _Pairs(-self.scores, stages, self.follows, self.leads, self.blocks).of_leaders()
+        return _Pairs(-self.scores, stages, self.follows, self.leads, self.blocks).of_leaders
 
     def totals(self) -> Floats:
-        return np.array([each.sum(axis=-1) for each in self.of_leaders()])
+        return np.array([each.sum(axis=-1) for each in self.of_leaders])
 
 
 @compiled
@@ -116,8 +118,15 @@ class Concordance(CensoredMetric):
             return metric
         return replace(metric, label=f"{metric.label} within strata", short_label=metric.heading)
 
+    def _counted(self, y: Response, p: Predictions, weights: Floats) -> _Pairs:
+        """The value and the influence share the work."""
+        known = p.memo.get(key := f"{self.label} {self.at}")
+        if known is None or known[0] is not y or known[1] is not weights:
+            known = p.memo[key] = y, weights, self.pairs(as_censored(y), p, weights)
+        return known[2]
+
     def value(self, y: Response, p: Predictions, weights: Floats) -> Floats:
-        right, every = self.pairs(as_censored(y), p, weights).totals()
+        right, every = self._counted(y, p, weights).totals()
         return right / np.where(every > 0, every, np.nan)
 
     def among(
@@ -132,8 +141,8 @@ class Concordance(CensoredMetric):
 
     def influence(self, y: Response, p: Predictions, weights: Floats) -> Floats:
         """The infinitesimal jackknife, as in R's `concordance`."""
-        pairs = self.pairs(as_censored(y), p, weights)
-        (right, every), (beaten, met) = pairs.of_leaders(), pairs.of_followers()
+        pairs = self._counted(y, p, weights)
+        (right, every), (beaten, met) = pairs.of_leaders, pairs.of_followers()
         if not (total := every.sum()):
             return np.zeros(len(y))
         share = right.sum() / total
