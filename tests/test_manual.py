@@ -15,6 +15,7 @@ from trueerror.cli.app import app
 
 ROOT = Path(__file__).parents[1]
 PAGES = [
+    "docs/forecasts.md",
     "README.md",
     *(
         f"docs/{name}.md"

@@ -77,6 +77,7 @@ def walk(times=150):
         lambda y: y.shift(2).fillna(0),
         lambda y: np.sqrt(y.shift(2)).round(3),
         lambda y: y.shift(2).rolling(7).mean(),
+        lambda y: y.shift(2).rolling(5).max(),
         lambda y: np.log(y).diff().shift(2),
     ],
 )

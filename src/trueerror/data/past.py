@@ -157,7 +157,20 @@ def _copies(columns: Floats, past_of: Callable[[Ints], Floats], ids: Ints) -> di
         lag = int(shares.argmax())
         if shares[lag] >= _NEARLY_ALL and np.ptp(rounded[place, changed[:, lag] & given]):
             found[place] = lag
+        elif lag := _least_picked(same[given], past[given]):
+            found[place] = lag
     return found
+
+
+def _least_picked(same: Bools, past: Floats) -> int:
+    """A rolling maximum or median is always some recent value. That tells where values seldom
+    recur, and are seldom the row's own. The shortest such lag, or 0."""
+    own, recent = past[:, 0], same[:, 1 : _LONGEST_BLEND + 1]
+    picked = recent.any(axis=1)
+    is_telling = len(own) >= 2 * _LEAST_ROWS and len(np.unique(own)) >= _NEARLY_ALL * len(own)
+    if not is_telling or picked.mean() < _NEARLY_ALL or same[:, 0].mean() > 1 - _NEARLY_ALL:
+        return 0
+    return int(recent.argmax(axis=1)[picked].min()) + 1
 
 
 def _share(same: Bools, among: Bools) -> Floats:
@@ -174,7 +187,7 @@ def _transforms(columns: Floats, past: Floats) -> dict[int, int]:
         return np.where(known, np.diff(values[..., order], axis=-2), 0)
 
     found, last = {}, slice(-_LEAST_ROWS - 2, None)
-    suspects = ~(rises(columns[:, last], past[last]) < 0).any(axis=1)
+    suspects = np.sum(rises(columns[:, last], past[last]) < 0, axis=1) == 0
     for place in np.flatnonzero(suspects[:, 1:].any(axis=1)).tolist():
         steps = rises(columns[place], past)
         steady = ~(steps < 0).any(axis=0) & ((steps > 0).sum(axis=0) >= 2 * _LEAST_ROWS)
