@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.linear_model import LinearRegression
+from sklearn.svm import SVR
 from typer.testing import CliRunner
 
 import trueerror as te
@@ -208,6 +209,24 @@ def test_a_censored_target_has_no_naive_forecast():
 def test_one_long_forecast_is_too_little_to_tell_models_apart():
     ranked = te.compare([FORMULA, "y ~ 1"], DATA, method=te.Holdout(), **ROLES).candidates
     assert all(each.low is None and each.difference_low is None for each in ranked)
+
+
+def test_a_time_as_an_array_goes_with_a_named_series():
+    by_name, by_array = (
+        te.assess(FORMULA, DATA, time=time, series="shop", season=4) for time in ("t", DATA.t)
+    )
+    assert by_array.headline.value == by_name.headline.value
+
+
+def test_the_cache_knows_what_a_forecast_passed_through(tmp_path):
+    model, method = te.lagged(SVR(), 1), te.Forward(35, 2, gap=3)
+    moved = DATA.assign(x=DATA.x.where(DATA.t != 37, -3 * DATA.x))
+    kept, fresh = (
+        [te.estimate(model, d, "y", method=method, cache=cache, **ROLES) for d in (DATA, moved)]
+        for cache in (tmp_path, None)
+    )
+    assert [each.value for each in kept] == [each.value for each in fresh]
+    assert kept[0].value != kept[1].value and any(tmp_path.iterdir())
 
 
 def test_a_seal_refuses_lags(tmp_path):

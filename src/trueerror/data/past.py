@@ -155,9 +155,9 @@ def _copies(columns: Floats, past_of: Callable[[Ints], Floats], ids: Ints) -> di
         given, same = ~np.isnan(rounded[place]), rounded[place, :, None] == past
         shares = np.minimum(*(_share(same, each & given[:, None]) for each in (known, changed)))
         lag = int(shares.argmax())
-        if shares[lag] >= _NEARLY_ALL and np.ptp(rounded[place, changed[:, lag] & given]):
-            found[place] = lag
-        elif lag := _least_picked(same[given], past[given]):
+        if shares[lag] < _NEARLY_ALL or not np.ptp(rounded[place, changed[:, lag] & given]):
+            lag = _least_picked(same[given], past[given])
+        if lag:
             found[place] = lag
     return found
 

@@ -52,9 +52,6 @@ class Settings:
         require_share("level", self.level)
         if self.season is not None:
             require_count("season", self.season, least=1)
-        for name in ("series", "season"):
-            if getattr(self, name) is not None and self.time is None:
-                raise InputError(f"{name} goes with the order of the rows: pass time (--time).")
         require_choice("effort", self.effort, ("quick", "standard", "thorough"))
         if self.n_jobs is not None and (not isinstance(self.n_jobs, Integral) or not self.n_jobs):
             raise InputError(f"n_jobs must be a count, or -1 for all cores, not {self.n_jobs!r}.")
@@ -71,6 +68,9 @@ class Settings:
             require_choice("keyword", name, Options.__annotations__)
         denied = {role: None for role in ("group", "time") if options.get(role) is False}
         given: dict[str, Any] = {**options, **denied}
+        for name in ("series", "season"):
+            if given.get(name) is not None and given.get("time") is None:
+                raise InputError(f"{name} goes with the order of the rows: pass time (--time).")
         return cls(**given, ungrouped="group" in denied, unordered="time" in denied)
 
     @property

@@ -11,7 +11,7 @@ from trueerror.errors import Caution
 from trueerror.inference.held_out import MetricResult, Pointwise
 from trueerror.inference.variance import LEAST_UNITS, SamplingVariance, own_variance
 from trueerror.metrics.metric import Metric
-from trueerror.splits.reach import steps_ahead
+from trueerror.splits.reach import furthest
 
 _STRETCHES_A_COSINE = 1.5
 # Set on simulated autoregressions: how far the cosines fall short when they are as fast as the
@@ -20,8 +20,8 @@ _SHORTFALL, _LEAST_SKEW = 0.6, 3.0
 
 
 def _reach(sample: Sample, found: Pointwise) -> int:
-    ahead = steps_ahead(sample, found.plan)
-    return 1 if ahead is None else int(ahead.max())
+    plan = found.plan
+    return 1 if plan.origins is None else furthest(sample, plan.rows, plan.split, plan.origins)
 
 
 def _stretches(sample: Sample, found: Pointwise, reach: int) -> int:

@@ -16,10 +16,16 @@ def steps_ahead(sample: Sample, plan: Plan) -> Ints | None:
     return None if plan.origins is None else sample.steps[plan.rows] - plan.origins[plan.split]
 
 
+def furthest(sample: Sample, rows: Ints, split: Ints, origins: Ints) -> int:
+    """The most steps ahead. A split's rows are in time order, so its last tells."""
+    lasts = np.append(np.flatnonzero(split[1:] != split[:-1]), -1)
+    return int((sample.steps[rows[lasts]] - origins[split[lasts]]).max())
+
+
 def within_reach(sample: Sample, rows: Ints, split: Ints, origins: Ints) -> Bools:
     """Which entries every model can forecast. Refuses a predictor that would carry the target from
     after an origin."""
-    ahead = int((sample.steps[rows] - origins[split]).max())
+    ahead = furthest(sample, rows, split, origins)
     lags = hand_made_lags(sample) if ahead > 1 else {}
     if early := {name: lag for name, lag in lags.items() if lag < ahead}:
         lag, target = min(early.values()), sample.response.name
@@ -46,8 +52,10 @@ def as_forecasts(sample: Sample, plan: Plan) -> Plan:
     steps, trains = sample.steps, [plan.train(split) for split in range(plan.size)]
     lasts = [steps[train].max() for train in trains]
     origins = steps[np.searchsorted(steps, lasts, side="right")] - 1
+    tests = [np.sort(plan.rows[plan.entries(split)]) for split in range(plan.size)]
+    plan = Listed(len(sample), list(zip(trains, tests, strict=True)))
     reached = within_reach(sample, plan.rows, plan.split, origins)
-    tests = [plan.rows[each[reached[each]]] for each in map(plan.entries, range(plan.size))]
+    tests = [test[reached[plan.entries(split)]] for split, test in enumerate(tests)]
     kept = [split for split, test in enumerate(tests) if len(test)]
     found = Listed(len(sample), [(trains[k], tests[k]) for k in kept], origins=origins[kept])
     found.unreached = int((~reached).sum())
