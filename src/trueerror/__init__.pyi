@@ -31,6 +31,7 @@ from .sealing.seal import Seal as Seal
 from .sealing.seal import open_seal as open_seal
 from .sealing.seal import seal as seal
 from .selection.candidates.best_of import best_of as best_of
+from .selection.terms.lasso import lasso as lasso
 from .selection.terms.procedures import best_subset as best_subset
 from .selection.terms.procedures import screen as screen
 from .selection.terms.procedures import stepwise as stepwise

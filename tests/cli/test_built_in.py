@@ -92,7 +92,7 @@ def test_a_model_from_the_working_directory(run, tmp_path, name):
         (Y, "--model absent_module:fit", "No module named"),
         (Y, "--model json:absent", "no attribute"),
         (Y, "--model json:dumps --offset a", "cannot honour --offset"),
-        (THREE, "--model linear --link probit", "on 3 classes cannot honour --link"),
+        (THREE, "--model linear --link probit", "has only the logit link"),
     ],
 )
 def test_refusals(run, y, words, message):

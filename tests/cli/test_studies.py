@@ -114,7 +114,7 @@ def test_a_report_is_saved_but_never_over_the_input(file, words):
         ("assess FILE 'y ~ .'", "3o"),
         ("assess FILE", "either a formula"),
         ("assess FILE.gone 'y ~ x'", "data.csv.gone"),
-        ("assess FILE 'y ~ x' --select lasso", "way to select"),
+        ("assess FILE 'y ~ x' --select ridge", "way to select"),
         ("assess FILE 'y ~ x' --criterion bic", "--criterion"),
         ("assess FILE 'y ~ x' --drop x", "both dropped and used"),
         ("assess FILE 'y ~ x' --group unit --no-group", "not both"),

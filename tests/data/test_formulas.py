@@ -222,7 +222,7 @@ def test_a_curve_through_two_values_is_a_line(written):
         ("y ~ (x + 1)^2", "power of a variable"),
         ("y ~ x z", "backticks"),
         ("y ~ 2 * x", r"inside I\("),
-        ("y ~ x + (1 | g)", "no meaning"),
+        ("y ~ x | g", "no meaning"),
         ("y ~ 0", "no terms"),
         ("y ~ polly(x, 2)", "Did you mean 'poly'"),
         ("y ~ poly(x, z)", "one column, and then constants"),

@@ -1,6 +1,6 @@
 """The checks that every study makes of its rows."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,6 +9,7 @@ from trueerror.checks.dependence import Dependence, Suspicion
 from trueerror.checks.leaks import leak_caution
 from trueerror.data.arrays import Floats
 from trueerror.data.censored import Censored
+from trueerror.data.columns import Factor
 from trueerror.data.fingerprint import predictor_columns
 from trueerror.data.follow_up import is_follow_up
 from trueerror.data.past import own_lags
@@ -17,7 +18,7 @@ from trueerror.data.sample import Sample
 from trueerror.errors import Caution, listing
 from trueerror.inference.held_out import HeldOut
 from trueerror.metrics.survival.slope import martingale_residuals
-from trueerror.models.base import Engine
+from trueerror.models.base import Engine, Model
 from trueerror.selection.candidates.shared_rows import formulas_of, response_of
 
 
@@ -72,7 +73,7 @@ def suspicions(
         named={name for m in models for formula in formulas_of(m) for name in formula.columns},
     )
     groups = None if settings.ungrouped else dependence.groups()
-    if groups is not None:
+    if groups is not None and not _has_random_intercept(groups, sample, models):
         yield replace(groups, codes=groups.codes[originals])
     # Later entrants are followed for less time, which is no drift.
     time = None if settings.unordered or sample.response.censored else dependence.time()
@@ -80,6 +81,17 @@ def suspicions(
         return
     if time is not None and (groups is None or time.binding):  # groups' rows often lie together
         yield replace(time, codes=time.codes[originals])
+
+
+def _has_random_intercept(found: Suspicion, sample: Sample, models: Sequence[Model]) -> bool:
+    """Whether these groups are a formula's `(1 | g)`, under whatever name."""
+    named = {g.columns[0] for m in models for formula in formulas_of(m) for g in formula.grouping}
+    columns = (column for name, column in predictor_columns(sample) if name in named)
+    first = np.unique(found.codes, return_index=True)[1][found.codes]
+    codes = (column.codes if isinstance(column, Factor) else column for column in columns)
+    return any(
+        (own == own[first]).all() and len(np.unique(own)) > found.codes.max() for own in codes
+    )
 
 
 def _errors(held_out: HeldOut) -> Floats:

@@ -13,8 +13,9 @@ if TYPE_CHECKING:
     from trueerror.data.table import Table
 
 _MODELS = "linear, ridge, lasso, tree, forest, boosting, knn or module:name"
+_FAMILIES = "gaussian, binomial, multinomial, poisson or gamma."
 _LINEAR_OPTIONS = ("select", "criterion", "offset", "ridge", "link", "missing")
-_SELECTIONS = ("stepwise", "backward", "forward", "both", "screen", "best_subset")
+_SELECTIONS = ("stepwise", "backward", "forward", "both", "screen", "best_subset", "lasso")
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class Modelling:
     target: Annotated[str | None, option("Model", "The column to predict, with no formula.")] = None
     model: Annotated[list[str] | None, option("Model", f"With --target: {_MODELS}.")] = None
     drop: Annotated[list[str] | None, option("Model", "A column to leave out. Repeatable.")] = None
-    family: Annotated[str | None, option("Model", "gaussian, binomial, poisson or gamma.")] = None
+    family: Annotated[str | None, option("Model", _FAMILIES)] = None
     link: Annotated[str | None, option("Model", "logit or probit; log or inverse.")] = None
     offset: Annotated[str | None, option("Model", "An expression such as 'log(holders)'.")] = None
     ridge: Annotated[float, option("Model", "The penalty on standardised coefficients.")] = 0.0
@@ -101,10 +102,8 @@ class Modelling:
             target = str(self.target)
             classes = count_classes(target, data[target], sampling.positive, self.family)
             family = "binomial" if classes else "gaussian"
-            if classes > 2:
-                name = f"linear on {classes} classes"
-            elif given or self.family != family:
-                return self.linear(None, family)
+            if given or self.family != family:
+                return self.linear(None, "multinomial" if classes > 2 else family)
         if self.missing == "impute":  # as every preset does
             given.remove("missing")
         _refuse(name, given)
@@ -120,13 +119,15 @@ class Modelling:
         family = self.family or family
         model = te.linear(formula, family, self.link, self.offset, self.ridge, self.missing)
         criterion: Any = {} if self.criterion is None else {"criterion": self.criterion}
-        if criterion and self.select in (None, "screen"):
+        if criterion and self.select in (None, "screen", "lasso"):
             raise InputError("--criterion goes with a stepwise or best-subset --select.")
         match self.select and self.select.replace("-", "_"):
             case None:
                 return model
             case "screen":
                 return te.screen(model)
+            case "lasso":
+                return te.lasso(model)
             case "best_subset":
                 return te.best_subset(model, **criterion)
             case "stepwise" | "backward" | "forward" | "both" as way:

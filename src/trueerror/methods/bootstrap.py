@@ -203,6 +203,9 @@ def _why_not(metric: Metric, sample: Sample, kind: str) -> str:
 
 def _doubts(engine: Engine, kind: str, found: Ingredients) -> tuple[Caution, ...]:
     """Every kind assumes that a model does not much mind losing a third of its distinct rows."""
+    if engine.knows_groups:
+        message = "Unsound here: this bootstrap tests on groups whose own effects were fitted."
+        return (Caution("unsound", message, "Use cross-validation."),) * (kind != "out_of_bag")
     if not found.out_of_bag > 2 * found.training >= 0:
         return ()
     if engine.is_parametric:

@@ -23,6 +23,7 @@ from trueerror.execution.payload import SharedPayload
 from trueerror.execution.workers import run_all
 from trueerror.models.equation import Equation
 from trueerror.models.families import Loss
+from trueerror.results.section import Section
 from trueerror.results.summary import Summary
 from trueerror.splits.plans import Plan, Resamples
 
@@ -191,6 +192,7 @@ class Engine:
     uncached: tuple[Caution, ...] = ()
     has_intercept = False  # among those columns
     least_rows = 0  # for a fit whose error does not dwarf that of larger ones
+    knows_groups = False  # whether a fit has an effect for each group that splits keep whole
 
     def __init__(self, model: Model, sample: Sample) -> None:
         self.model, self.sample = model, sample
@@ -259,6 +261,10 @@ class Engine:
     def cautions(self) -> list[Caution]:
         """What the fit to all rows met."""
         return []
+
+    def section(self) -> Section:
+        """What a report should say of the fit to all rows."""
+        return Section()
 
     def approximate_loo(self) -> tuple[Floats, Ints]:
         """If it `approximates_loo`: each row's score, and the rows that need an exact fit."""

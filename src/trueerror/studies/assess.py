@@ -23,6 +23,7 @@ from trueerror.studies import clinical
 from trueerror.studies.diagnostics import diagnostics
 from trueerror.studies.forecast import Forecasts
 from trueerror.studies.misses import original_scale, usual_miss, worst_rows
+from trueerror.studies.random_effects import other_groups
 from trueerror.studies.road import Checked, SingleEvaluation, checked
 from trueerror.studies.running import run_methods
 from trueerror.studies.setup import (
@@ -107,6 +108,8 @@ def assess(
         sections=(
             usual_miss(first, main.held_out),
             forecasts.section(),
+            other_groups(run),
+            engine.section(),
             original_scale(engine, main.finding(first), main.label),
             subgroups(levels, first, main.finding(first), main.held_out),
             diagnostics(first, main.held_out[0]),

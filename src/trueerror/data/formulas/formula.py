@@ -8,6 +8,7 @@ from itertools import accumulate, pairwise
 
 from trueerror.data import limits
 from trueerror.data.formulas.expression import TOKEN, Expression, parse_expression
+from trueerror.data.formulas.grouping import split_grouping
 from trueerror.data.formulas.operators import Term as Term
 from trueerror.data.formulas.operators import expand
 from trueerror.data.formulas.surv import Surv, parse_surv
@@ -23,12 +24,14 @@ def term_label(term: Term) -> str:
 
 @dataclass(frozen=True)
 class Formula:
-    """`pattern` is the right-hand side: operators as text, variables as expressions."""
+    """`pattern` is the right-hand side: operators as text, variables as expressions.
+    `grouping` holds the factor of a random intercept."""
 
     text: str
     target: Expression | None
     pattern: tuple[str | Expression, ...]
     offsets: tuple[Expression, ...]
+    grouping: tuple[Expression, ...] = ()
 
     @property
     def has_dot(self) -> bool:
@@ -37,7 +40,7 @@ class Formula:
     @property
     def columns(self) -> list[str]:
         """The columns that the formula names, the target's included."""
-        parts = (self.target, *self.pattern, *self.offsets)
+        parts = (self.target, *self.pattern, *self.offsets, *self.grouping)
         names = (name for part in parts if isinstance(part, Expression) for name in part.columns)
         return list(dict.fromkeys(names))
 
@@ -63,7 +66,7 @@ def parse_formula(text: str) -> Formula:
     left = text[: tokens[tildes[0]].start()]
     pattern: list[str | Expression] = []
     offsets = []
-    pieces = list(_pieces(text, tokens[tildes[0] + 1 :]))
+    pieces, grouping = split_grouping(list(_pieces(text, tokens[tildes[0] + 1 :])), text)
     for (kind, piece), (_, following) in pairwise([*pieces, ("", "+")]):
         if kind == "function" and re.match(r"offset\s*\(", piece):
             nested = pattern.count("(") > pattern.count(")")
@@ -87,7 +90,7 @@ def parse_formula(text: str) -> Formula:
         getattr(p, "function", "") == "strata" for p in pattern
     ):
         raise InputError("strata() belongs to Cox's model, whose target is Surv(time, event).")
-    return Formula(text, target, tuple(pattern), tuple(offsets))
+    return Formula(text, target, tuple(pattern), tuple(offsets), grouping)
 
 
 def _raised(base: str | Expression, exponent: str) -> list[str | Expression]:

@@ -22,6 +22,7 @@ from trueerror.errors import Caution, InputError
 from trueerror.models.base import Cost, Engine, FitLog, FitSummary, Fitted, Model
 from trueerror.models.forecast.columns import lag_columns, with_columns
 from trueerror.models.forecast.future import Recent
+from trueerror.results.section import Section
 from trueerror.splits.plans import Plan
 
 _ENTRIES_A_BATCH = 100_000
@@ -224,6 +225,9 @@ class LaggedEngine(Engine):
 
     def cautions(self) -> list[Caution]:
         return self._inner.cautions()
+
+    def section(self) -> Section:
+        return self._inner.section()
 
     @property
     def refitter(self) -> tuple[Callable[[Sample], Fitted], Sample]:

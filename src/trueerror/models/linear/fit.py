@@ -15,23 +15,28 @@ from trueerror.data.table import Table
 from trueerror.errors import InputError
 from trueerror.execution.threads import each_of
 from trueerror.models.base import FitLog, Fitted
+from trueerror.models.families import Loss
 from trueerror.models.linear.problem import Problem
 
 
 class LinearFit(Fitted):
-    """`coefficients` are by name, a redundant column's being zero; `terms` are the formula's."""
+    """`coefficients` are by name, a redundant column's being zero; `terms` are the formula's.
 
-    def __init__(self, problem: Problem) -> None:
-        centred, beta, sample = problem.centred, problem.coefficients, problem.sample
-        if problem.basis.null.size and problem.design.factors:
-            beta = _settled(beta, problem.basis.null, problem)
+    Another solver may have `given` the coefficients of the centred columns.
+    """
+
+    def __init__(
+        self, problem: Problem, given: Floats | None = None, loss: Loss | None = None
+    ) -> None:
+        centred, sample = problem.centred, problem.sample
+        beta = settled(problem, problem.solution.coefficients) if given is None else given
         self._slopes, self._shift = beta[int(centred.intercept) :], centred.shift
         self._level: Any = float(beta[0] + centred.centre) if centred.intercept else 0.0
-        self._loss, self._imputation = problem.objective.loss, problem.imputation
+        self._loss, self._imputation = loss or problem.objective.loss, problem.imputation
         self._design, self._x = problem.design.without_rows(), sample.x.take(np.arange(0))
         self._array_width = None if sample.source.table.is_frame else len(sample.source.table.names)
         self.width = centred.width
-        self.events = ("separation",) if problem.separated else ()
+        self.events = ("separation",) if given is None and problem.separated else ()
 
     def with_coefficients(self, problem: Problem, rows: Floats) -> "LinearFit":
         """Several fits at once, one a row of coefficients in the problem's basis."""
@@ -99,11 +104,16 @@ class LinearFit(Fitted):
         return self._loss.means(eta if offset is None else eta + offset)
 
 
-def _settled(beta: Floats, null: Floats, problem: Problem) -> Floats:
+def settled(problem: Problem, solved: Floats) -> Floats:
     """Of the coefficients that fit equally well, those whose last terms have the least effect.
 
     An empty cell of an interaction thus gets the main effects alone, whatever its levels' names.
+    `solved` are in the problem's basis, and the result is of its centred columns.
     """
+    back, null = problem.basis.back, problem.basis.null
+    beta = solved if back is None else back @ solved
+    if not null.size or not problem.design.factors:
+        return beta
     sizes, free = problem.centred.magnitudes, int(problem.design.intercept)
     null = np.linalg.qr(null * sizes[:, None])[0]
     for span, departures in reversed(list(problem.design.departures())):

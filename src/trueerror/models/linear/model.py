@@ -14,7 +14,13 @@ from trueerror.data.formulas.formula import Formula, Term
 from trueerror.data.formulas.predictors import Predictors, columns_of, idle_columns, total_offset
 from trueerror.data.imputation import indicator_name
 from trueerror.data.predictions import Output
-from trueerror.data.response import Response, encode_classes, numeric_target, refuse_own_target
+from trueerror.data.response import (
+    Response,
+    encode_classes,
+    numeric_target,
+    refuse_own_target,
+    require_few_classes,
+)
 from trueerror.data.sample import Sample, Source
 from trueerror.data.table import is_name
 from trueerror.errors import Caution, InputError, listing
@@ -41,6 +47,7 @@ class Linear(Model):
     offsets: tuple[Expression, ...]
     objective: Objective
     missing: str | None = None
+    many_classes: bool = False  # whether it reads the target for a multinomial model
 
     def __repr__(self) -> str:
         objective = self.objective
@@ -75,15 +82,17 @@ class Linear(Model):
         response = self._response(source)
         told = () if response is None else response.columns
         left_out = (name for caution in idle for name in caution.columns)
-        intercept, terms = self.formula.expand(source.predictors(*told, *left_out))
+        grouping = columns_of((), self.formula.grouping)
+        intercept, terms = self.formula.expand(source.predictors(*told, *left_out, *grouping))
         offsets = (*self.formula.offsets, *self.offsets)
-        if told and set(told) <= set(columns_of(terms, offsets)):
+        read = columns_of(terms, (*offsets, *self.formula.grouping))
+        if told and set(told) <= set(read):
             raise InputError(f"The target {listing(told)} is among its own predictors.")
         if not terms and not intercept:
             raise InputError("The formula has no terms and no intercept.")
         for name in self.formula.columns:
             source.table.position(name)
-        columns = Columns.read(source.table, columns_of(terms, offsets))
+        columns = Columns.read(source.table, read)
         _refuse_mistyped(columns, terms)
         gaps = columns.gaps()
         named = {*self.formula.columns, *columns_of((), offsets)}
@@ -92,7 +101,7 @@ class Linear(Model):
         imputed = None
         if self.missing == "impute":
             # An offset is part of what is predicted, and an empty column has no median.
-            fixed = columns_of((), offsets)
+            fixed = [*columns_of((), offsets), *grouping]
             imputed = tuple(name for name in gaps if name not in (*fixed, *columns.factors))
             terms += tuple((column(indicator_name(name)),) for name in imputed)
             gaps = {name: rows for name, rows in gaps.items() if name in fixed or rows.all()}
@@ -146,15 +155,18 @@ class Linear(Model):
         family, y = self.objective.loss.family, as_column(values)
         if family.output == "probability":
             is_share = not isinstance(y, Factor) and ((y > 0) & (y < 1)).any()
-            if not is_share and (isinstance(y, Factor) or np.isfinite(y).all()):
+            are_classes = self.many_classes or not is_share
+            if are_classes and (isinstance(y, Factor) or np.isfinite(y).all()):
                 target = encode_classes(name, values, positive)
-                if len(classes := target.classes) > 2:
+                if self.many_classes:
+                    require_few_classes(name, values, len(target.classes))
+                elif len(classes := target.classes) > 2:
                     raise InputError(
                         f"A binomial model needs {family.domain}, but {name!r} has "
-                        f"{listing(classes)}. For more classes use a scikit-learn classifier."
+                        f"{listing(classes)}. For more classes use family='multinomial'."
                     )
                 return target, "probability"
-        remedy = "For two classes use the binomial family; for more, a classifier."
+        remedy = "For two classes use the binomial family; for more, the multinomial family."
         y = numeric_target(name, values, positive, remedy)
         if y.ndim != 1:
             raise InputError(f"The target {name} must be one number a row.")

@@ -10,6 +10,12 @@ from trueerror.models.base import FitSummary
 from trueerror.models.linear.problem import Problem
 
 _FAR_STEP = 0.1  # in η; the error of a single Newton step goes with its square
+SEPARATED = Caution(
+    "separated",
+    "The predictors separate the outcomes in the fit to all rows, so some coefficients are "
+    "infinite and some predictions are as sure as can be.",
+    "Use ridge, or fewer terms.",
+)
 
 
 def summary_of(problem: Problem) -> FitSummary:
@@ -69,21 +75,16 @@ def overall_test(rank: Any, df_resid: Any, deviance: Any, null_deviance: Any) ->
 
 
 def cautions_of(problem: Problem) -> list[Caution]:
-    cautions = []
-    if not problem.objective.penalty and problem.basis.redundant:
-        names = problem.design.names
-        if problem.design.intercept:
-            names = ["Intercept", *names]
-        columns = tuple(names[position] for position in problem.basis.redundant)
-        message = f"These columns add nothing to those before them: {listing(columns)}."
-        cautions.append(Caution("redundant_columns", message, "Leave them out.", columns))
-    if problem.separated:
-        message = (
-            "The predictors separate the outcomes in the fit to all rows, so some coefficients "
-            "are infinite and some predictions are as sure as can be."
-        )
-        cautions.append(Caution("separated", message, "Use ridge, or fewer terms."))
-    return cautions
+    return redundancy(problem) + [SEPARATED] * bool(problem.separated)
+
+
+def redundancy(problem: Problem) -> list[Caution]:
+    if problem.objective.penalty or not problem.basis.redundant:
+        return []
+    names = ["Intercept"] * problem.design.intercept + problem.design.names
+    columns = tuple(names[position] for position in problem.basis.redundant)
+    message = f"These columns add nothing to those before them: {listing(columns)}."
+    return [Caution("redundant_columns", message, "Leave them out.", columns)]
 
 
 def approximate_loo(problem: Problem) -> tuple[Floats, Ints]:

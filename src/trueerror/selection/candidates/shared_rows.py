@@ -17,6 +17,7 @@ from trueerror.models.adapt import as_model
 from trueerror.models.base import Engine, Model
 from trueerror.models.forecast.model import Lagged
 from trueerror.models.linear.model import Linear
+from trueerror.models.wrapper import Wrapper
 from trueerror.selection.candidates.smearing import OnOriginalScale, split_like
 from trueerror.selection.terms.procedures import Selecting
 
@@ -52,7 +53,7 @@ def response_of(model: Model) -> Expression | None:
     match model:
         case Linear():
             return model.formula.target
-        case Selecting() | Lagged():
+        case Selecting() | Lagged() | Wrapper():
             return response_of(model.model)
         case OnOriginalScale():
             return column(model.response.columns[0])
@@ -65,7 +66,7 @@ def formulas_of(model: Model) -> list[Formula]:
     match model:
         case Linear():
             return [model.formula]
-        case Selecting() | Lagged() | OnOriginalScale():
+        case Selecting() | Lagged() | Wrapper() | OnOriginalScale():
             return formulas_of(model.model)
         case Choosing():
             return [formula for each in model.models.values() for formula in formulas_of(each)]

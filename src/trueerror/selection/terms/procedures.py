@@ -65,8 +65,8 @@ def _selecting(given: Any, search: Search) -> Model:
         return model.around(_selecting(model.model, search))
     if not isinstance(model, Linear) or model.objective.penalty:
         raise InputError(
-            "Terms can be chosen only for a formula or te.linear(...) without ridge. "
-            "To choose among other models, use best_of."
+            "Terms can be chosen only for a formula or te.linear(...) without ridge, a random "
+            "intercept or the multinomial family. To choose among other models, use best_of."
         )
     criterion = getattr(search, "criterion", None)
     is_cox = isinstance(model, Cox)
