@@ -146,3 +146,29 @@ def test_lags_are_chosen_too():
     model = te.lasso("y ~ lag(y, 1) + lag(y, 2) + lag(y, 3)", rule="one_se")
     report = te.assess(model, {"y": y, "t": np.arange(200)}, time="t", effort="quick")
     assert report.selection.final == ("lag(y, 2)",) and report.to_dict()["penalty"] > 0
+
+
+@pytest.mark.parametrize(("width", "penalty"), [(4, 0.05), (4, None), (90, 0.06)])
+def test_a_cox_lasso_is_optimal_for_statsmodels_likelihood(width, penalty):
+    from statsmodels.duration.hazard_regression import PHReg
+
+    random = np.random.default_rng(5)
+    x = random.normal(3, 2, size=(80, width))
+    d = pd.DataFrame(x).add_prefix("x").assign(s=np.arange(80) % 2, e=random.random(80) < 0.7)
+    d["t"] = np.ceil(20 * random.exponential(np.exp(1.5 - x[:, 0] / 2)))
+    model = te.lasso("Surv(t, e) ~ . + strata(s)", penalty)
+    fit = te.fit(model, d)
+    b = np.array(list(fit.coefficients.values()))
+    pull = PHReg(d.t, x, d.e, strata=d.s, ties="efron").score(b) / 80 / x.std(axis=0)
+    assert b[0] > 0 and (np.abs(pull) <= fit.penalty + 1e-8).all()
+    np.testing.assert_allclose(pull[b != 0], fit.penalty * np.sign(b[b != 0]), atol=1e-8)
+    np.testing.assert_allclose(fit.predict(d), (x - x.mean(axis=0)) @ b, atol=1e-10)
+    risks = fit.predict(d[d.s == 0], at=10)
+    assert (np.argsort(risks) == np.argsort(x[::2] @ b)).all()
+
+
+@pytest.mark.parametrize(("target", "family"), [("y", "gaussian"), ("event", "binomial")])
+def test_the_preset_is_this_lasso(target, family):
+    d = table()[["a", "b", "c", target]]
+    own = te.fit(te.lasso(te.linear(family=family)), d, target).predict(d)
+    np.testing.assert_allclose(te.fit(te.preset("lasso"), d, target).predict(d), own, 1e-7)

@@ -111,7 +111,7 @@ def test_a_seal_scores_the_fit_to_its_training_rows(name, tmp_path):
         ).sum(axis=1)
     else:
         losses = np.square(fitted.predict(test) - test.y)
-    assert seal.score(fitted).headline.value == pytest.approx(losses.mean())
+    assert seal.score(MODELS[name]).headline.value == pytest.approx(losses.mean())
 
 
 @pytest.mark.parametrize(

@@ -36,7 +36,7 @@ def models():
         VotingRegressor([("lasso", LassoCV(cv=2))]),
         te.preset("ridge"),
         te.preset("ridge").varied("alpha", 2),
-        te.preset("lasso", "gaussian").varied("max_iter", 50),
+        te.preset("lasso", "gaussian").varied("mix", 0.5),
         mean,
         as_model(mean).varied("shift", 1),
     ]

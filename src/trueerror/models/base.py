@@ -141,7 +141,8 @@ class Fitted(ABC):
         """The coefficients with their intervals, and the equation in full."""
         if self.summariser is None or (found := self.summariser()) is None:
             raise InputError(
-                "There is a summary only of a linear, generalised linear or Cox model, from te.fit."
+                "There is a summary only of a linear, generalised linear or Cox model, from "
+                "te.fit. A lasso, mixed or multinomial fit has only its coefficients."
             )
         return found
 

@@ -9,13 +9,18 @@ from typing import Any
 import numpy as np
 
 from trueerror.data.arrays import Floats, Ints
+from trueerror.data.formulas.design import Design
 from trueerror.data.formulas.formula import term_label
 from trueerror.data.predictions import Predictions
 from trueerror.data.sample import Sample
 from trueerror.errors import Error, InputError
 from trueerror.execution.threads import each_of
 from trueerror.models.base import Engine, FitLog, Fitted
-from trueerror.models.lasso.paths import GramPaths, paths_of
+from trueerror.models.cox.fit import CoxFit
+from trueerror.models.cox.likelihood import Maximum
+from trueerror.models.cox.problem import CoxProblem
+from trueerror.models.lasso.cox import CoxPaths
+from trueerror.models.lasso.paths import GramPaths, Paths, paths_of
 from trueerror.models.lasso.section import lasso_section
 from trueerror.models.lasso.tuning import Chosen, Tuning
 from trueerror.models.linear.fit import LinearFit
@@ -58,23 +63,22 @@ class Lasso(Wrapper):
         return self.engine(sample).fit_all()
 
     def engine(self, sample: Sample) -> "LassoEngine":
-        return LassoEngine(self, sample)
+        return (CoxLassoEngine if sample.response.censored else GlmLassoEngine)(self, sample)
 
 
 class LassoEngine(Engine):
-    """Where the splits share a design, each is a choice of its rows."""
+    """Refits each split."""
 
     model: Lasso
 
-    def __init__(self, model: Lasso, sample: Sample) -> None:
+    def __init__(self, model: Lasso, sample: Sample, design: Design, paths: Paths) -> None:
         super().__init__(model, sample)
-        self.problem = Problem(model.model.objective, sample)
-        self.design, self._loss = self.problem.design, self.problem.objective.loss
-        self.paths = paths_of(self.design.matrix, self.design.intercept, sample, self._loss)
-        self.width = self.design.width + self.design.intercept
-        self._shares_design = not self.design.learns and not sample.x.imputed
-        is_quick = isinstance(self.paths, GramPaths) and self.width <= _FAST_COLUMNS
-        self.fast = self._shares_design and is_quick
+        self.design, self.paths, self.has_intercept = design, paths, paths.intercept
+        self.width = design.width + paths.intercept
+
+    def linear_fit(self) -> Fitted:
+        """The fit to all rows, as a model of all the terms."""
+        raise NotImplementedError
 
     @cached_property
     def chosen(self) -> Chosen:
@@ -90,8 +94,35 @@ class LassoEngine(Engine):
 
     def kept(self, coefficients: Floats) -> list[str]:
         """The terms of which some column has a coefficient."""
-        terms = self._term_of_column[coefficients[int(self.design.intercept) :] != 0]
+        terms = self._term_of_column[coefficients[int(self.paths.intercept) :] != 0]
         return [term_label(self.design.terms[term]) for term in dict.fromkeys(terms.tolist())]
+
+    def section(self) -> Section:
+        tuning, chosen = self.model.tuning, self.chosen
+        path = self.paths.on(np.arange(len(self.sample)))
+        penalties = tuning.penalties(path, self.design.width > len(self.sample))
+        sizes = [len(self.kept(each)) for each in path.minima(penalties, tuning.mix, 1e-10)]
+        kept = len(self.kept(chosen.coefficients)), len(self.design.terms)
+        return lasso_section(tuning, chosen, penalties, sizes, kept, self.sample)
+
+
+class GlmLassoEngine(LassoEngine):
+    """Where the splits share a design, each is a choice of its rows."""
+
+    def __init__(self, model: Lasso, sample: Sample) -> None:
+        self.problem = Problem(model.model.objective, sample)
+        design, self._loss = self.problem.design, self.problem.objective.loss
+        paths = paths_of(design.matrix, design.intercept, sample, self._loss)
+        super().__init__(model, sample, design, paths)
+        self._shares_design = not design.learns and not sample.x.imputed
+        is_quick = isinstance(paths, GramPaths) and design.width <= _FAST_COLUMNS
+        self.fast = self._shares_design and is_quick
+
+    def linear_fit(self) -> Fitted:
+        beta, centred = self.chosen.coefficients.copy(), self.problem.centred
+        if centred.intercept:
+            beta[0] += (centred.shift - self.paths.shift) @ beta[1:] - centred.centre
+        return LinearFit(self.problem, beta)
 
     def shortcut(self, plan: Plan, scores: Floats, log: FitLog) -> Ints:
         left = np.full(plan.size, not self._shares_design)
@@ -119,26 +150,26 @@ class LassoEngine(Engine):
             log.kept.update(kept)
         return np.flatnonzero(left)
 
-    def section(self) -> Section:
-        tuning, chosen = self.model.tuning, self.chosen
-        path = self.paths.on(np.arange(len(self.sample)))
-        penalties = tuning.penalties(path, self.design.width > len(self.sample))
-        sizes = [len(self.kept(each)) for each in path.minima(penalties, tuning.mix, 1e-10)]
-        kept = len(self.kept(chosen.coefficients)), len(self.design.terms)
-        return lasso_section(tuning, chosen, penalties, sizes, kept, self.sample)
+
+class CoxLassoEngine(LassoEngine):
+    def __init__(self, model: Lasso, sample: Sample) -> None:
+        self.problem: CoxProblem = model.model.problem(sample)
+        super().__init__(model, sample, self.problem.design, CoxPaths(self.problem))
+
+    def linear_fit(self) -> Fitted:
+        problem, beta = self.problem, self.chosen.coefficients
+        standardised = beta * np.where(beta != 0, problem.scales, 0)
+        problem.maximum = Maximum(standardised, beta != 0, np.empty((0, 0)), np.nan, False)
+        return CoxFit(problem)
 
 
 class LassoFit(Fitted):
     """`coefficients` are in the columns' own units; `terms` are those that it kept."""
 
     def __init__(self, engine: LassoEngine) -> None:
-        chosen, centred = engine.chosen, engine.problem.centred
-        beta = chosen.coefficients.copy()
-        if centred.intercept:
-            beta[0] += (centred.shift - engine.paths.shift) @ beta[1:] - centred.centre
-        self._linear, self._model = LinearFit(engine.problem, beta), engine.model
-        self.penalty = chosen.penalty
-        self.terms = self.kept = engine.kept(beta)
+        self._linear: Any = engine.linear_fit()
+        self._model, self.penalty = engine.model, engine.chosen.penalty
+        self.terms = self.kept = engine.kept(engine.chosen.coefficients)
 
     @property
     def coefficients(self) -> dict[str, float]:
@@ -147,8 +178,9 @@ class LassoFit(Fitted):
     def __repr__(self) -> str:
         return f"<lasso fit at a penalty of {self.penalty:.3g}: {' + '.join(self.terms) or '1'}>"
 
-    def predict(self, new_rows: Any) -> Floats:
-        return self._linear.predict(new_rows)
+    def predict(self, new_rows: Any, *when: Any, **at: Any) -> Floats:
+        """For Cox's model, `at` is a time by which to give the risk."""
+        return self._linear.predict(new_rows, *when, **at)
 
     def predict_sample(self, sample: Sample, log: FitLog) -> Predictions:
         return self._linear.predict_sample(sample, log)

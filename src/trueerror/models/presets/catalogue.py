@@ -6,7 +6,6 @@ import numpy as np
 from sklearn import ensemble, linear_model, tree
 
 from trueerror.models.presets.learners import (
-    FOLDS,
     Neighbours,
     PathRidge,
     TunedClassifier,
@@ -32,8 +31,6 @@ def _regressor(name: str) -> Any:
             return linear_model.LinearRegression()
         case "ridge":
             return TunedRegressor(PathRidge(), "alpha", np.logspace(6, -3, 28))
-        case "lasso":
-            return linear_model.LassoCV(cv=FOLDS, max_iter=10_000)
         case "forest":
             return ensemble.RandomForestRegressor(min_samples_leaf=3, max_features=0.5)
     kinds = tree.DecisionTreeRegressor, ensemble.HistGradientBoostingRegressor

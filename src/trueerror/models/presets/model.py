@@ -15,7 +15,10 @@ from trueerror.data.table import Table
 from trueerror.errors import InputError
 from trueerror.models.base import Engine, FitLog, Fitted, Model
 from trueerror.models.formula import linear
+from trueerror.models.lasso.model import Lasso
+from trueerror.models.lasso.tuning import Tuning
 from trueerror.models.presets.encoding import Encoding
+from trueerror.models.presets.lasso import EncodedLasso
 from trueerror.models.supervised import Header, read_sample
 
 if TYPE_CHECKING:
@@ -89,14 +92,14 @@ class Preset(Model):
     def fit(self, sample: Sample) -> Fitted:
         classifies = bool(sample.response.classes)
         if isinstance(sample.x, _Encodable):
-            return PresetFit(self._learner(classifies), sample)
+            return PresetFit(self._learner(sample), sample)
         return self._linear(classifies).fit(sample)
 
     def engine(self, sample: Sample) -> Engine:
         classifies = bool(sample.response.classes)
         if not isinstance(sample.x, _Encodable):
             return self._linear(classifies).engine(sample)
-        self._learner(classifies)  # refuses an unknown setting now, and not as a failed fit
+        self._learner(sample)  # refuses an unknown setting now, and not as a failed fit
         return Engine(self, sample)
 
     def _linear(self, classifies: bool) -> Model:
@@ -105,7 +108,13 @@ class Preset(Model):
             model = model.varied(name, value)
         return model
 
-    def _learner(self, classifies: bool) -> "Estimator":
+    def _learner(self, sample: Sample) -> "Estimator | EncodedLasso":
+        classifies = bool(sample.response.classes)
+        if self.name == "lasso" and not sample.response.multiclass:
+            model = Lasso(linear(family="binomial" if classifies else "gaussian"), Tuning())
+            for name, value in self.changes.items():
+                model = model.varied(name, value)
+            return EncodedLasso(model)
         from trueerror.models.presets.catalogue import learner  # scikit-learn is slow to import
 
         return learner(self.name, classifies, self.changes)
@@ -114,7 +123,7 @@ class Preset(Model):
 class PresetFit(Fitted):
     """`estimator` is the learner, which was fitted to the encoded columns."""
 
-    def __init__(self, learner: "Estimator", sample: Sample) -> None:
+    def __init__(self, learner: "Estimator | EncodedLasso", sample: Sample) -> None:
         columns = sample.x.columns
         self._header, self._kinds = Header.of(sample.source), columns.take(sample.ids[:0])
         self._encoding = Encoding(columns)

@@ -7,7 +7,6 @@ from trueerror.errors import InputError
 from trueerror.methods.validation import Training, Validation
 from trueerror.models.adapt import as_model
 from trueerror.models.base import Model
-from trueerror.models.cox.model import Cox
 from trueerror.models.forecast.model import Lagged
 from trueerror.models.lasso.model import Lasso
 from trueerror.models.lasso.tuning import Tuning
@@ -47,8 +46,6 @@ def _penalised(model: Model, tuning: Tuning) -> Model:
             "The lasso is for a formula or te.linear(...), with no random intercept and not "
             f"multinomial; not for {model!r}."
         )
-    if isinstance(model, Cox):
-        raise InputError("There is no lasso for Cox's model. Use ridge, or stepwise.")
     if model.objective.penalty:
         raise InputError("The lasso has a penalty of its own. To add ridge, set mix below 1.")
     return Lasso(model, tuning)
