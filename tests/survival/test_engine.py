@@ -4,6 +4,7 @@ import pickle
 from itertools import combinations
 
 import numpy as np
+import pandas as pd
 import pytest
 from statsmodels.duration.hazard_regression import PHReg
 
@@ -32,6 +33,15 @@ def test_ridge_is_on_the_deviance_of_standardised_columns():
     )
     score = PHReg(d.time, d[["a", "b"]], d.event, ties="efron").score(beta)
     assert score == pytest.approx(7 * d[["a", "b"]].var(ddof=0).to_numpy() * beta, rel=1e-7)
+
+
+def test_ridge_on_more_columns_than_rows():
+    d = cohort(30, days=3)
+    genes = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 50))).add_prefix("g")
+    fit = te.fit(te.linear("Surv(time, event) ~ .", ridge=7), genes.join(d[["time", "event"]]))
+    beta = fit.summary().table().coefficient.to_numpy()
+    score = PHReg(d.time, genes, d.event, ties="efron").score(beta)
+    assert score == pytest.approx(7 * genes.var(ddof=0).to_numpy() * beta, abs=1e-8)
 
 
 def rare(d):

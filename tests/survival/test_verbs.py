@@ -126,6 +126,18 @@ def test_folds_share_out_the_events():
     assert predictions.time.tolist() == D.time.tolist()
 
 
+def test_few_censored_rows_do_not_make_the_folds_few():
+    nearly_all = D.assign(event=(D.index > 1) + 0)
+    assert te.estimate(FORMULA, nearly_all, effort="quick").method.endswith("10-fold")
+
+
+def test_a_cache_tells_times_apart(tmp_path):
+    model, how = te.stepwise(FORMULA), {"method": FOLDS, "metric": "brier"}
+    for data, at in ((D, 5), (D, 9), (D.assign(time=D.time[::-1].to_numpy()), 9)):
+        cached = te.estimate(model, data, at=at, cache=tmp_path, **how)
+        assert cached.value == te.estimate(model, data, at=at, **how).value and not cached.cautions
+
+
 def test_rivals_with_other_strata_are_scored_on_the_same_pairs():
     d, stratified = cohort(), f"{FORMULA} + strata(site)"
     table = te.compare(

@@ -128,11 +128,12 @@ class FollowUp:
 def _events(name: str, events: Column, positive: Any, is_swapped: bool) -> tuple[Floats, Any]:
     values = events.labels() if isinstance(events, Factor) else events
     found = sorted(pd.unique(values).tolist(), key=str)
+    shown = listing([spelling(each) for each in found])
     if len(found) > 2 and is_swapped:
         raise InputError(f"In {name}, the time must come first and the event second.")
     if len(found) > 2:
         raise InputError(
-            f"The event in {name} has the values {listing(found)}. Competing risks are not "
+            f"The event in {name} has the values {shown}. Competing risks are not "
             "supported. Counting the other causes as censored, as in Surv(time, status == 2), "
             "models one cause's hazard, but overstates its risk."
         )
@@ -143,7 +144,7 @@ def _events(name: str, events: Column, positive: Any, is_swapped: bool) -> tuple
     target = encode_classes(name, values, positive)
     if positive is None and not names_event(target.classes) and found != [1, 2]:
         raise InputError(
-            f"Which of {listing(found)} is the event in {name}? Name it with positive (--positive)."
+            f"Which of {shown} is the event in {name}? Name it with positive (--positive)."
         )
     return target.values, target.event
 

@@ -112,6 +112,8 @@ def _tests_single_groups(held_out: HeldOut) -> bool:
 
 def most_folds(sample: Sample, metric: Metric, wanted: int) -> int:
     """As many as wanted, if each can have a unit and, for a metric such as AUC, every class."""
+    if metric.pairwise and sample.response.censored:  # an event, and any row to set it against
+        return max(min(wanted, sample.units, int(sample.y.sum()), len(sample) // 2), 2)
     if not metric.pairwise or (strata := sample.response.strata()) is None:
         return min(wanted, sample.units)
     return max(min(wanted, sample.units, int(np.bincount(strata).min())), 2)

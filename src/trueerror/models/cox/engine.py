@@ -24,7 +24,7 @@ class CoxEngine(Engine):
         self.least_rows = min((2 * self.width + 4) * rows // problem.events, rows // 2)
         # A penalty depends on the columns themselves, not only on their span.
         is_fixed = not problem.design.learns if problem.ridge else problem.design.is_fixed
-        is_regular = maximum.free.all() and not maximum.monotone
+        is_regular = maximum.free.all() and not maximum.monotone and not problem.is_wide
         self.fast = bool(is_fixed and is_regular and not self.sample.x.imputed)
 
     @property
@@ -56,7 +56,8 @@ class CoxEngine(Engine):
 
     def cautions(self) -> list[Caution]:
         maximum, names, cautions = self.problem.maximum, self.problem.design.names, []
-        if columns := tuple(names[k] for k in np.flatnonzero(~maximum.free)):
+        idle = np.flatnonzero(~maximum.free & (not self.problem.ridge))
+        if columns := tuple(names[k] for k in idle):
             message = f"These columns add nothing to those before them: {listing(columns)}."
             cautions.append(Caution("redundant_columns", message, "Leave them out.", columns))
         if maximum.monotone:

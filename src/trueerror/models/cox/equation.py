@@ -11,12 +11,13 @@ _MOST_STRATA = 20  # beyond these, the baseline is given at one time
 
 def equation_of(problem: CoxProblem) -> Equation:
     maximum, levels = problem.maximum, problem.levels.levels
-    slopes, errors = maximum.coefficients / problem.scales, np.full(problem.width, np.nan)
+    slopes, errors = problem.slopes, np.full(problem.width, np.nan)
     notes = error_notes(problem.sample, bool(problem.ridge), problem.is_robust)
     if maximum.monotone:
         notes = ("Some coefficients are infinite, so there are no standard errors.",)
     elif not problem.ridge:
         errors = np.sqrt(problem.covariance.diagonal()) / problem.scales
+        errors[~maximum.free] = np.nan
     times = _times(problem.y) if len(levels) <= _MOST_STRATA else [problem.y.at]
     logs = log_baselines(problem.sets, problem.sums, np.array(times))[0]
     survival = np.exp(-np.exp(np.minimum(logs, 50))).tolist()
@@ -24,7 +25,7 @@ def equation_of(problem: CoxProblem) -> Equation:
         f"a{' stratified' * bool(problem.strata)} Cox regression, with Efron's method for ties",
         problem.design.names,
         slopes,
-        np.where(maximum.free, errors, np.nan),
+        errors,
         problem.design.without_rows(),
         problem.imputation,
         ("risk by time t", "1 - S0(t)^exp(lp)"),

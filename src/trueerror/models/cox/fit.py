@@ -43,7 +43,7 @@ class CoxFit(LinearFit):
 
     def __init__(self, problem: CoxProblem) -> None:
         sample, sets, y = problem.sample, problem.sets, problem.y
-        self._slopes, self._shift = problem.maximum.coefficients / problem.scales, problem.centre
+        self._slopes, self._shift = problem.slopes, problem.centre
         self._imputation, self._design = problem.imputation, problem.design.without_rows()
         self._strata, self._x = problem.strata, sample.x.take(np.arange(0))
         self._array_width = None if sample.source.table.is_frame else len(sample.source.table.names)

@@ -46,7 +46,7 @@ class CoxProblem:
         # The baseline hazard is the intercept, so factors are coded as if there were one.
         self.design = Design(True, x.terms, columns, self.weights, sample.ids)
         self.width, self.levels = self.design.width, strata_of(strata, x.columns)
-        limits.require_solvable(self.width)
+        limits.require_solvable(min(self.width, len(sample)))
         limits.refuse_beyond(
             limits.DESIGN_BYTES, 8 * len(sample) * self.width, "The design matrix's size in bytes"
         )
@@ -57,6 +57,10 @@ class CoxProblem:
         spreads = np.sqrt(self.sets.weights @ matrix**2 / len(sample))
         self.scales = np.where(spreads > 1e-12 * np.abs(self.centre), spreads, np.inf)
         matrix /= self.scales
+        self._axes = None
+        if ridge and self.width > len(sample):  # the coefficients then lie in the rows' span
+            left, sizes, self._axes = np.linalg.svd(matrix, full_matrices=False)
+            matrix = left * sizes
         offset = None if sample.offset is None else sample.offset[self.sets.order]
         self.likelihood = Likelihood(self.sets, matrix, offset)
 
@@ -67,7 +71,18 @@ class CoxProblem:
 
     @cached_property
     def maximum(self) -> Maximum:
-        return self.likelihood.maximum(np.full(self.width, self.ridge))
+        return self.likelihood.maximum(np.full(self.likelihood.x.shape[1], self.ridge))
+
+    @property
+    def is_wide(self) -> bool:
+        """Whether the likelihood is in the rows' principal axes, and not in the columns."""
+        return self._axes is not None
+
+    @property
+    def slopes(self) -> Floats:
+        """The coefficients of the design's own columns."""
+        beta = self.maximum.coefficients
+        return (beta if self._axes is None else beta @ self._axes) / self.scales
 
     @cached_property
     def sums(self) -> Sums:
@@ -85,7 +100,7 @@ class CoxProblem:
 
     @cached_property
     def null_log_likelihood(self) -> float:
-        sums = self.likelihood.sums(np.zeros(self.width), np.ones(len(self.sample)))
+        sums = self.likelihood.sums(0 * self.maximum.coefficients, np.ones(len(self.sample)))
         return float(sums.log_likelihood[0])
 
     @property
