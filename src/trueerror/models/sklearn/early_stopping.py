@@ -1,6 +1,6 @@
 """A validation set for boosting that stops early, which follows groups and time."""
 
-from inspect import signature
+import warnings
 from typing import Any
 
 from trueerror.data.sample import Sample
@@ -57,9 +57,10 @@ def fit_with_validation(
         last = last[-1]
     listed = None if new_weights is None else [new_weights]
     if library(last) == "lightgbm":
-        named = "eval_X" in signature(last.fit).parameters  # from 4.7, which deprecates the other
-        sets = {"eval_X": new_x, "eval_y": new_y} if named else {"eval_set": [(new_x, new_y)]}
-        last.fit(x, y, sample_weight=weights, eval_sample_weight=listed, **sets)
+        sets = {"eval_set": [(new_x, new_y)], "eval_sample_weight": listed}
+        with warnings.catch_warnings():  # in 4.7 its successor, eval_y, cannot take text labels
+            warnings.filterwarnings("ignore", ".*'eval_set' is deprecated")
+            last.fit(x, y, sample_weight=weights, **sets)
     elif library(last) == "xgboost":
         sets = {"eval_set": [(new_x, new_y)], "sample_weight_eval_set": listed}
         last.fit(x, y, sample_weight=weights, verbose=False, **sets)
