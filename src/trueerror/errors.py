@@ -21,13 +21,15 @@ class FitError(Error):
 
 @dataclass(frozen=True)
 class Caution:
-    """A reason to doubt a result. `rows` are positions in the input, from 0."""
+    """A reason to doubt a result. `rows` are positions in the input, from 0. A `quiet`
+    one is a fact about the fits, which a page gives as a note."""
 
     code: str
     message: str
     remedy: str = ""
     columns: tuple[str, ...] = ()
     rows: tuple[int, ...] = ()
+    quiet: bool = False
 
 
 def listing(items: Iterable[object]) -> str:

@@ -53,8 +53,8 @@ def test_bad_input_exits_2(scored, words, cause):
 
 
 def test_an_option_given_twice_is_refused(scored):
-    result = scored[1]("--actual y --predicted p --positive case --group site --group note")
-    assert (result.exit_code, "--group takes one value" in result.output) == (2, True)
+    result = scored[1]("--actual y --predicted p --positive case --weights site --weights note")
+    assert (result.exit_code, "--weights takes one value" in result.output) == (2, True)
 
 
 def test_counts_write_the_rows_out(scored):

@@ -84,18 +84,8 @@ def test_a_higher_level_holds_a_lower_one_which_holds_the_value(seed, metric):
     assert wide.low < narrow.low < narrow.value < narrow.high < wide.high
 
 
-@pytest.mark.parametrize(
-    ("method", "options"),
-    [
-        (te.Training(), {}),
-        (te.Holdout(), {}),
-        (te.CrossValidation(), {}),
-        (te.CrossValidation(2, repeats=5), {}),
-        (te.Bootstrap(resamples=20), {}),
-    ],
-)
-def test_no_interval_is_shown_without_evidence(method, options):
-    found = te.estimate("y ~ x", table(), method=method, **options)
+def test_the_training_error_has_no_interval():
+    found = te.estimate("y ~ x", table(), method=te.Training())
     assert (found.low, found.high) == (None, None)
 
 

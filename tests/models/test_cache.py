@@ -9,7 +9,7 @@ from sklearn.neighbors import KNeighborsRegressor
 import trueerror as te
 from tests.tables import cautions, table
 
-DATA, FOLDS = table()[["y", "x", "z"]], te.CrossValidation(5)
+DATA, FOLDS = table()[["y", "x", "z"]], te.CrossValidation(10)
 
 
 @pytest.fixture
@@ -54,10 +54,10 @@ def test_an_interrupted_run_resumes_and_a_damaged_entry_is_refitted(fits, tmp_pa
         run()
     fits["limit"] = np.inf
     value = run()
-    assert fits["count"] == 5
+    assert fits["count"] == 10
     next(tmp_path.rglob("output.pkl")).write_bytes(b"torn")
     assert run() == run() == value
-    assert fits["count"] == 6
+    assert fits["count"] == 11
     assert value == te.estimate(KNeighborsRegressor(), DATA, "y", method=FOLDS).value
 
 
@@ -96,7 +96,7 @@ def test_any_change_to_the_model_or_the_rows_is_seen(tmp_path):
         found = te.estimate(model, data, "y", method=FOLDS, cache=tmp_path, **options)
         assert found.value == te.estimate(model, data, "y", method=FOLDS, **options).value
         assert "not_cached" not in cautions(found)
-    assert len(list(tmp_path.rglob("output.pkl"))) == 5 * len(calls)
+    assert len(list(tmp_path.rglob("output.pkl"))) == 10 * len(calls)
 
 
 def test_each_term_left_out_has_its_own_entries(tmp_path):

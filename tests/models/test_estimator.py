@@ -169,7 +169,7 @@ def test_duck_typed_estimators():
     assert_allclose(held_out(engine_of(Shares(), X, TWO, positive="no")), shares)
 
 
-@pytest.mark.parametrize(("effort", "fits"), [("quick", 12), ("standard", 52)])
+@pytest.mark.parametrize(("effort", "fits"), [("quick", 13), ("standard", 53)])
 def test_effort_bounds_the_fits(effort, fits):
     Mean.fits = 0
     report = te.assess(Mean(), X, Y, effort=effort, metrics=["mse", "mae", "r2"])

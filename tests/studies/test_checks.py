@@ -66,3 +66,35 @@ def test_leaks_are_named_among_many_columns_with_gaps():
     x["c229"] = pd.qcut(data.y, 40).astype(str)
     report = te.assess(DummyRegressor(), x, data.y, effort="quick")
     assert cautions(report)["target_leak"].columns == ("c7", "c150", "c229")
+
+
+def test_rows_listed_by_region_are_not_in_time_order():
+    rng = np.random.default_rng(0)
+    region = np.arange(300) // 50
+    data = pd.DataFrame({"region": [f"r{k}" for k in region], "x": rng.normal(size=300)})
+    data["y"] = data.x + np.sin(region**2) * 2 + rng.normal(size=300)
+    assert "time_order" not in cautions(te.assess("y ~ x", data, effort="quick"))
+
+
+def test_a_shared_trend_is_no_leak_though_a_copy_of_the_series_is():
+    rng = np.random.default_rng(0)
+    x, y = np.arange(200) + rng.normal(0, 2, (2, 200))
+    data = pd.DataFrame({"x": x, "copy": y + rng.normal(0, 0.2, 200), "y": y})
+    assert cautions(te.estimate("y ~ .", data))["target_leak"].columns == ("copy",)
+
+
+def test_an_earlier_year_is_no_leak_though_a_later_one_is():
+    rng = np.random.default_rng(0)
+    sizes = rng.lognormal(size=(100, 1)) * rng.normal(1, 0.01, (100, 3))
+    data = pd.DataFrame(sizes, columns=["pop2010", "pop2011", "pop2012"])
+    assert cautions(te.estimate("pop2011 ~ .", data))["target_leak"].columns == ("pop2012",)
+
+
+def test_facts_about_the_fits_are_one_note_and_keep_their_codes():
+    data = table(200).assign(twice=lambda d: 2 * d.x, z=lambda d: d.z.mask(d.index < 2))
+    report = te.assess("y ~ x + twice + z", data, effort="quick")
+    assert set(cautions(report)) == {"missing_rows", "redundant_columns"}
+    assert "Caution" not in str(report)
+    assert str(report).count("Note:") == 1
+    many = te.assess("y ~ x + z", data.assign(z=lambda d: d.z.mask(d.index < 30)), effort="quick")
+    assert "Caution [missing_rows]" in str(many)

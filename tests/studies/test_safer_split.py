@@ -106,7 +106,7 @@ def test_rows_equal_in_their_measurements_are_a_group(digits):
     report = te.assess(TREE, data.round({"lat": digits, "lon": digits}), "y", **QUICK)
     assert cautions(report)["tied_rows"].columns == ("lat", "lon")
     by_site = te.estimate(TREE, data, "y", group=site, **QUICK)
-    assert report.as_given.high < by_site.low < report.headline.value < by_site.high
+    assert 2 * report.as_given.value < by_site.low < report.headline.value < by_site.high
 
 
 @pytest.mark.parametrize(

@@ -21,6 +21,7 @@ _FALSE_ALARMS = 0.005
 _ROWS_GLANCED_AT = 200
 _ROWS_IN_ORDER = 50_000  # enough to show any correlation that matters
 _LEAST_CORRELATION = 0.1
+_LEAST_UNDATED = 0.2  # with no word of time in the table, a weaker one is how it was gathered
 _MANY_LEVELS = 20
 
 
@@ -177,7 +178,11 @@ class Dependence:
             shuffled = self.sample.settings.random("ties in time").permutation(rows)
             if correlation := self._serial(shuffled[stable_order(times[shuffled])]):
                 return Suspicion("time", times, _time_caution(name, correlation), is_date, name)
-        if (correlation := self._serial(np.arange(rows))) and not self._is_sorted_otherwise():
+        correlation = self._serial(np.arange(rows))
+        dated = any(map(identifiers.is_named_as_time, self._columns)) or bool(self._times)
+        if not dated and (correlation < _LEAST_UNDATED or self._is_sorted_by_kind()):
+            return None
+        if correlation and not self._is_sorted_otherwise():
             return Suspicion("time", np.arange(rows), _time_caution("", correlation), False)
         return None
 
@@ -188,6 +193,12 @@ class Dependence:
 
     def _serial(self, order: Ints) -> float:
         return max(map(_serial_correlation, self._standardised(order[:_ROWS_IN_ORDER])), default=0)
+
+    def _is_sorted_by_kind(self) -> bool:
+        """Whether some column's equal values lie together, as when rows are listed by region, by
+        treatment or by the cells of a table."""
+        columns = (*self._columns.values(), self.sample.y)
+        return any(_lies_in_runs(identifiers.ranks(c) + 1) for c in columns)
 
     def _is_sorted_otherwise(self) -> bool:
         """Rows sorted by the target or by a measurement are alike for that reason alone."""
@@ -214,6 +225,12 @@ def _time_caution(name: str, correlation: float) -> Caution:
     keyword = f"time={name!r} (--time)" if name else "time= (--time) a column that orders the rows"
     remedy = f"Pass {keyword}, or time=False (--no-time) if the order does not matter."
     return Caution("time_order", message, remedy, (name,) if name else ())
+
+
+def _lies_in_runs(codes: Ints) -> bool:
+    shares = np.bincount(codes) / len(codes)
+    changes, by_chance = np.count_nonzero(np.diff(codes)), len(codes) * (1 - shares @ shares)
+    return bool(shares.max() <= 0.9 and changes < 0.4 * by_chance)
 
 
 def _is_sorted_in_blocks(values: Floats) -> bool:

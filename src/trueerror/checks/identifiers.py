@@ -22,6 +22,7 @@ _INDIVIDUALS = {
 _NOUNS = _INDIVIDUALS | {
     "site", "centre", "center", "hospital", "clinic", "school", "student", "household", "firm",
     "store", "shop", "product", "item", "device", "animal", "plot", "region", "group",
+    "film", "movie",
 }  # fmt: skip
 _TIMES = {
     "time", "t", "date", "datetime", "timestamp", "year", "quarter", "month", "week", "day",

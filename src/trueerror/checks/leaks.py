@@ -1,5 +1,6 @@
 """Finds predictors that give the target away."""
 
+import re
 from collections.abc import Container
 from itertools import compress, islice
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from trueerror.checks.identifiers import is_named_as_time
 from trueerror.data.arrays import Bools, Floats
-from trueerror.data.columns import Factor
+from trueerror.data.columns import Column, Factor
 from trueerror.data.fingerprint import predictor_columns
 from trueerror.data.sample import Sample
 from trueerror.errors import Caution, listing
@@ -20,6 +21,9 @@ _LEAST_OF_A_CLASS = 5
 _FOR_NUMBERS, _FOR_CLASSES = 0.98, 0.9
 _EXACT = 1e-5  # the share that rounding leaves of a sum
 _MOST_SUMMED = 300
+_YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
+_SMOOTH = 0.05  # the share of its variance that a series' last value leaves unexplained
+_STEPS_ALIKE = 0.9
 
 
 def leak_caution(sample: Sample, lags: Container[str] = ()) -> Caution | None:
@@ -38,14 +42,14 @@ def leak_caution(sample: Sample, lags: Container[str] = ()) -> Caution | None:
     y, least = y - y.mean(axis=0), _FOR_CLASSES if sample.response.classes else _FOR_NUMBERS
     names: list[str] = []
     numbers: dict[str, Floats] = {}
-    # A steady trend follows the time, which is not made from it.
-    columns = (each for each in predictor_columns(sample) if not _is_time(each[0], sample))
+    columns = (each for each in predictor_columns(sample) if not _comes_before(each[0], sample))
     while some := dict(islice(columns, _COLUMNS)):
         ordered = np.array([not isinstance(column, Factor) for column in some.values()])
         values = np.array([getattr(c, "codes", c)[rows] for c in some.values()], dtype=float)
         explained = np.maximum(_by_neighbours(values, y, ordered), _by_line(values, y) * ordered)
         numbers.update(compress(zip(some, values, strict=True), ordered))
-        names += (name for name in compress(some, explained >= least) if name not in lags)
+        found = (each for each in compress(some.items(), explained >= least) if each[0] not in lags)
+        names += (name for name, column in found if not _shares_a_trend(column, sample))
     verb = "alone all but determines" if len(names) == 1 else "each all but determine"
     if not names and not sample.response.classes:
         names, verb = _summands(numbers, sample.y[rows]), "together all but determine"
@@ -61,9 +65,33 @@ def leak_caution(sample: Sample, lags: Container[str] = ()) -> Caution | None:
     return Caution("target_leak", message, remedy, tuple(names))
 
 
-def _is_time(name: str, sample: Sample) -> bool:
+def _comes_before(name: str, sample: Sample) -> bool:
+    """A steady trend follows the time, which is not made from it. Nor is last year's figure made
+    from this year's, in a table with a column a year."""
+    target = sample.response.name
+    if _YEAR.search(name) and _YEAR.sub("", name) == _YEAR.sub("", target):
+        return name < target
     timed = name in sample.source.table.dates or is_named_as_time(name)
-    return timed and not sample.response.classes and not is_named_as_time(sample.response.name)
+    return timed and not sample.response.classes and not is_named_as_time(target)
+
+
+def _shares_a_trend(column: Column, sample: Sample) -> bool:
+    """Two series that wander or grow explain each other's levels. Only a leak explains the steps
+    from row to row as well. A table that was sorted by either is no series."""
+    if isinstance(column, Factor) or sample.response.classes:
+        return False
+    steps = np.diff([column[:_ROWS], sample.y[:_ROWS]])
+    steps = steps[:, np.isfinite(steps[0])]
+    if (
+        steps.shape[1] < _LEAST_ROWS
+        or np.mean(steps[1] ** 2) / 2 > _SMOOTH * sample.y[:_ROWS].var()
+    ):
+        return False
+    if ((steps >= 0).all(axis=1) | (steps <= 0).all(axis=1)).any():
+        return False
+    if abs(np.sign(steps).prod(axis=0).sum()) == np.count_nonzero(steps[1]):  # as a logarithm does
+        return False
+    return bool(abs(np.corrcoef(steps.argsort().argsort()).min()) < _STEPS_ALIKE)
 
 
 def _summands(numbers: dict[str, Floats], y: Floats) -> list[str]:

@@ -1,5 +1,7 @@
 """Checks of the held-out losses: one row that dominates, heavy tails, no gain over the baseline."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from trueerror.data.arrays import Floats
@@ -17,6 +19,8 @@ _FALSE_ALARMS = 0.003  # for normal errors
 _LEAST_SHARE = 0.2
 _FEW_ROWS = 15
 _ROWS_TO_SHOW_TAILS = 100
+_WIDE = 2  # from this factor, heavy tails leave the estimate in real doubt
+_SETTLED = 1.05  # an upper end within this factor of the estimate shows that no few rows decide it
 
 
 def _has_tail(sample: Sample, metric: Metric, outcome: MethodResult) -> bool:
@@ -34,7 +38,12 @@ def small_sample_notes(sample: Sample, metric: Metric, outcome: MethodResult) ->
 
 def loss_cautions(sample: Sample, metric: Metric, outcome: MethodResult) -> list[Caution]:
     """Whether a few rows decide an estimate that has an interval."""
-    if not _has_tail(sample, metric, outcome):
+    if not _has_tail(sample, metric, outcome) or not outcome.held_out:
+        return []
+    finding = outcome.finding(metric)
+    assert finding.interval is not None
+    reach = max(map(metric.loss_of, finding.interval)) / (metric.loss_of(finding.value) or np.inf)
+    if reach < _SETTLED:
         return []
     held_out = outcome.held_out[0]
     rows, scores = held_out.rows, held_out.predictions.scores
@@ -45,7 +54,9 @@ def loss_cautions(sample: Sample, metric: Metric, outcome: MethodResult) -> list
         return []
     if sample.prior_weights is not None:  # they may or may not be precisions
         found = min(found, found * sample.prior_weights[rows], key=_kurtosis)
-    return _dominance(found, sample.ids[rows]) or _heavy_tails(found, sample.ids[rows])
+    ids = sample.ids[rows]
+    tails = [replace(c, quiet=reach < _WIDE) for c in _heavy_tails(found, ids)]
+    return _dominance(found, ids) or tails
 
 
 def _kurtosis(squares: Floats) -> float:
@@ -64,7 +75,7 @@ def _dominance(squares: Floats, ids: np.ndarray) -> list[Caution]:
         return []
     message = (
         f"Data row {ids[worst] + 1:,} alone makes {share:.0%} of the loss, so the estimate rests "
-        "on it and the tail may be too heavy for the interval to cover."
+        "on it."
     )
     remedy = "Check that row. If it is right, score by mae as well."
     return [Caution("dominant_row", message, remedy, rows=(int(ids[worst]),))]
@@ -81,8 +92,8 @@ def _heavy_tails(squares: Floats, ids: np.ndarray) -> list[Caution]:
         return []
     message = (
         f"The errors are heavy-tailed (kurtosis {kurtosis:.1f}, against 3 for normal ones). Rows "
-        "worse than any seen may set the true error, so it lies above the "
-        "interval more often than stated."
+        "worse than any seen may set the true error, so the interval reaches "
+        "further above the estimate."
     )
     worst = ids[np.argsort(-squares)[:5]]
     return [

@@ -32,6 +32,8 @@ def undropped(header: Sequence[str], drop: Sequence[str] | None) -> list[str]:
 def keywords_of(options: object) -> Any:
     """A group of options as a verb takes them, where --no-group is group=False."""
     keywords = dict(vars(options))
+    if isinstance(groups := keywords["group"], list) and len(groups) < 2:
+        keywords["group"] = groups[0] if groups else None
     for role in ("group", "time"):
         if keywords.pop(f"no_{role}"):
             if keywords[role] is not None:
@@ -94,7 +96,8 @@ class Reading:
 @dataclass(frozen=True)
 class Sampling:
     group: Annotated[
-        str | None, option("Rows", "A column whose groups stay on one side of a split.")
+        list[str] | None,
+        option("Rows", "A column whose groups stay on one side. Repeat it for crossed groups."),
     ] = None
     time: Annotated[
         list[str] | None,
@@ -125,7 +128,13 @@ class Sampling:
 
     @property
     def columns(self) -> list[str]:
-        roles = self.group, *(self.time or ()), *(self.series or ()), self.weights, self.counts
+        roles = (
+            *(self.group or ()),
+            *(self.time or ()),
+            *(self.series or ()),
+            self.weights,
+            self.counts,
+        )
         return [name for name in roles if name is not None]
 
     @property
@@ -135,8 +144,8 @@ class Sampling:
 
     def identifiers(self, named: Sequence[str]) -> list[str]:
         """A group or series is read as written, unless it has a second part among `named`."""
-        roles = self.group, *(self.series or ())
-        return [name for name in roles if name is not None and named.count(name) == 1]
+        roles = *(self.group or ()), *(self.series or ())
+        return [name for name in roles if named.count(name) == 1]
 
     @property
     def keywords(self) -> Any:

@@ -23,6 +23,7 @@ from trueerror.data.times import ranks_in_columns
 from trueerror.errors import Caution, InputError, listing
 
 _ROWS_NAMED = 100
+_FEW_DROPPED = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +54,12 @@ class Source:
         roles = (*self.target_columns, *self.settings.roles)
         taken = {*besides, *self.hidden}.union(*map(self.table.names_in, roles))
         return [name for name in self.table.names if name not in taken]
+
+    @cached_property
+    def groupings(self) -> list[Any]:
+        """The group's values, in each of its columns."""
+        group = self.settings.group
+        return [] if group is None else self.table.vectors(group, "group")
 
     @cached_property
     def predictor_set(self) -> set[str]:
@@ -92,7 +99,7 @@ class Source:
         if len(ids) < 2:
             reasons = " ".join(caution.message for caution in cautions)
             raise InputError(f"Too few rows: {len(ids)} can be used. {reasons}".strip())
-        times = self._codes("time", ids)
+        times = self._time_codes(ids)
         if times is not None and (times[1:] < times[:-1]).any():
             ids = ids[stable_order(times)]
         return ids, cautions
@@ -129,7 +136,12 @@ class Source:
             require_finite(weights, "The weight", ids)
             if not 1e-70 < weights.max() < 1e70:
                 raise InputError("The weights are too large or small. Rescale them.")
-        groups, times = self._codes("group", ids), self._codes("time", ids)
+        groups, crossed = _crossing(
+            [_coded("group", codes_of(each), ids) for each in self.groupings]
+        )
+        times = self._time_codes(ids)
+        if crossed is not None and times is not None:
+            raise InputError("Crossed groups cannot be split in time as well. Pass one group.")
         if self.settings.series is not None:
             self.timeline.require_series(ids)
         cases = ids
@@ -137,7 +149,10 @@ class Source:
             starts = np.where(np.diff(ids, prepend=-1), np.arange(len(ids)), 0)
             copy = np.arange(len(ids)) - np.maximum.accumulate(starts)
             cases = (np.cumsum(self._counts) - self._counts)[ids] + copy
-        found = Sample(x, target, output, ids, cases, self, weights, groups, times, tuple(cautions))
+        roles = weights, groups, times
+        found = Sample(
+            x, target, output, ids, cases, self, *roles, tuple(cautions), crossed=crossed
+        )
         return self._timed(found)
 
     def _timed(self, sample: "Sample") -> "Sample":
@@ -190,23 +205,40 @@ class Source:
     def timeline(self) -> Timeline:
         return Timeline.of(self.table, self.times, self.settings.series)
 
-    def _codes(self, role: str, ids: Ints) -> Ints | None:
-        given = getattr(self.settings, role)
-        if given is None:
-            return None
-        codes = (self.times if role == "time" else codes_of(self.table.vector(given, role)))[ids]
-        if codes.min() < 0:
-            row = ids[codes.argmin()] + 1
-            raise InputError(f"The {role} is missing in data row {row:,}. Fill it or drop the row.")
-        codes = renumber(codes)
-        if not codes.any():
-            raise InputError(f"All rows have the same {role}, so they cannot be split by it.")
-        return codes
+    def _time_codes(self, ids: Ints) -> Ints | None:
+        return None if self.settings.time is None else _coded("time", self.times, ids)
+
+
+def _coded(role: str, codes: Ints, ids: Ints) -> Ints:
+    if (codes := codes[ids]).min() < 0:
+        row = ids[codes.argmin()] + 1
+        raise InputError(f"The {role} is missing in data row {row:,}. Fill it or drop the row.")
+    codes = renumber(codes)
+    if not codes.any():
+        raise InputError(f"All rows have the same {role}, so they cannot be split by it.")
+    return codes
+
+
+def _crossing(groupings: list[Ints]) -> tuple[Ints | None, Ints | None]:
+    """The coarsest grouping; and if others cross it, all of them as columns. One that is nested in
+    another, as pupils are in schools, is kept whole by that one."""
+    kept: list[Ints] = []
+    for codes in sorted(groupings, key=np.max) if groupings[1:] else groupings:
+        if not any(_is_nested(codes, outer) for outer in kept):
+            kept.append(codes)
+    return kept[0] if kept else None, np.column_stack(kept) if kept[1:] else None
+
+
+def _is_nested(inner: Ints, outer: Ints) -> bool:
+    some = np.empty(inner.max() + 1, dtype=outer.dtype)
+    some[inner] = outer
+    return bool((some[inner] == outer).all())
 
 
 def dropped(code: str, rows: Bools, reason: str, columns: Iterable[str] = ()) -> Caution:
     message = f"Left out {rows.sum():,} of {len(rows):,} rows with {reason}."
-    return Caution(code, message, columns=tuple(columns), rows=some_rows(np.flatnonzero(rows)))
+    quiet = bool(rows.mean() <= _FEW_DROPPED)
+    return Caution(code, message, "", tuple(columns), some_rows(np.flatnonzero(rows)), quiet)
 
 
 def some_rows(ids: Ints) -> tuple[int, ...]:
@@ -222,6 +254,7 @@ class Sample:
 
     `groups` and `times` are codes from 0, the times in order. The rows of one group never part.
     A model that reads lags has a `history`, and knows the target up to the `origin`.
+    Where several groupings are `crossed`, each is a column of that, and `groups` is the first.
     """
 
     x: Any
@@ -237,6 +270,7 @@ class Sample:
     offset: Floats | None = None
     history: Any = field(default=None, repr=False)
     origin: int | None = None
+    crossed: Ints | None = None
 
     def __len__(self) -> int:
         return len(self.y)
@@ -299,6 +333,7 @@ class Sample:
         groups = None if self.groups is None else self.groups[rows]
         if groups is None and np.bincount(rows).max() > 1:
             groups = rows
+        crossed = None if self.crossed is None else self.crossed[rows]
         return replace(
             self,
             x=take_rows(self.x, rows),
@@ -308,6 +343,7 @@ class Sample:
             prior_weights=None if self.prior_weights is None else self.prior_weights[rows],
             offset=None if self.offset is None else self.offset[rows],
             groups=None if groups is None else renumber(groups),
+            crossed=None if crossed is None else np.column_stack([*map(renumber, crossed.T)]),
             times=None if self.times is None else renumber(self.times[rows]),
         )
 

@@ -82,3 +82,8 @@ class Page:
     more_tables: Sequence[PageTable] = ()
     methods: str = ""
     provenance: Sequence[tuple[str, str]] = ()
+
+    def __post_init__(self) -> None:
+        if facts := [caution.message for caution in self.cautions if caution.quiet]:
+            object.__setattr__(self, "notes", (*self.notes, " ".join(["Note:", *facts])))
+            object.__setattr__(self, "cautions", [c for c in self.cautions if not c.quiet])

@@ -103,3 +103,4 @@ class MetricResult:
     pointwise: Pointwise | None = None
     cautions: tuple[Caution, ...] = ()
     covariance: float | None = None  # between the rows' losses, where the method measures it
+    seen_high: float | None = None  # the loss's upper end, with no allowance for a heavier tail

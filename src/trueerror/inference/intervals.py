@@ -5,9 +5,22 @@ from dataclasses import replace
 import numpy as np
 
 from trueerror.errors import Caution
-from trueerror.inference.held_out import MetricResult
-from trueerror.inference.variance import ENOUGH_FOR_NORMAL, LEAST_UNITS, SamplingVariance
+from trueerror.inference import tails
+from trueerror.inference.held_out import HeldOut, MetricResult, Pointwise
+from trueerror.inference.variance import (
+    ENOUGH_FOR_NORMAL,
+    LEAST_UNITS,
+    SamplingVariance,
+    pairs_variance,
+)
 from trueerror.metrics.metric import Metric
+
+_NEGLIGIBLE = 0.1  # standard errors; if the worst row is less, so is all that a tail could add
+_EXPLODING = (
+    "the largest predictions overshoot their targets, so rows a little further out may make the "
+    "true error many times the estimate",
+    "Take logarithms of predictors with long tails, or score by deviance.",
+)
 
 
 def quantile(df: float, level: float) -> float:
@@ -15,6 +28,11 @@ def quantile(df: float, level: float) -> float:
     from scipy.special import stdtrit
 
     return float(stdtrit(df, (1 + level) / 2))
+
+
+def without_interval(result: MetricResult, cause: str, remedy: str = "") -> MetricResult:
+    caution = Caution("no_interval", f"There is no interval: {cause}.", remedy)
+    return replace(result, cautions=(*result.cautions, caution))
 
 
 def with_interval(
@@ -29,11 +47,12 @@ def with_interval(
         cause = f"only {variance.units} independent units were tested"
         if variance.units >= LEAST_UNITS:
             cause = f"the {metric.label} is undefined without some of the rows"
-        caution = Caution("no_interval", f"There is no interval: {cause}.", "Gather more data.")
-        return replace(result, cautions=(caution,))
+        return without_interval(result, cause, "Gather more data.")
     loss, (least, most) = found.loss - variance.bias, metric.loss_bounds
     given = found.repeats[-1].given(metric)
     mean = metric.as_mean()
+    if mean is not None and mean.is_squared_error and _explodes(found.repeats[-1]):
+        return without_interval(result, *_EXPLODING)
     if least < 0 and mean is not None and metric.direction == "min":  # a user's declares no bounds
         least = least if mean.losses(*given[:2]).min() < 0 else 0
     half_width = quantile(variance.df, level) * variance.error
@@ -49,8 +68,36 @@ def with_interval(
         ends = _wilson(loss, most, variance, level, metric.trials(*given) / design_effect)
     else:
         ends = _skewed(loss, variance, level, metric.relative) if loss > 0 else (loss, half_width)
+        result = replace(result, seen_high=ends[1])
+        ends = ends[0], _with_unseen_rows(ends[1], metric, found, variance, level)
+    if variance.bias:  # the estimate is of fits to fewer rows, and stays within its own interval
+        ends = min(ends[0], found.loss), max(ends[1], found.loss)
     low, high = sorted(float(metric.value_of(end)) for end in ends)
     return replace(result, interval=(low, high), covariance=variance.covariance)
+
+
+def _explodes(held_out: HeldOut) -> bool:
+    y = held_out.actual
+    is_curved = y.distribution is not None and held_out.sample.output == "number"
+    return is_curved and tails.overshoots(y.values, held_out.predictions.scores)
+
+
+def _with_unseen_rows(
+    high: float, metric: Metric, found: Pointwise, variance: SamplingVariance, level: float
+) -> float:
+    """The upper end of a mean loss of numbers, allowing for rows worse than any that was tested."""
+    mean, terms = metric.as_mean(), variance.terms
+    if mean is None or mean.relative or found.repeats[0].sample.output != "number":
+        return high
+    if terms is None or variance.worst <= _NEGLIGIBLE * variance.error:
+        return high
+    reach = found.loss - variance.bias + tails.pareto_rise(terms, variance.variance, level)
+    spread, held_out = len(terms) * float(terms @ terms) / found.loss**2, found.repeats[0]
+    if held_out.sample.prior_weights is not None:  # uneven weights, or precisions, are no tail
+        losses = mean.losses(*held_out.given(mean)[:2])
+        either = (each.var() / each.mean() ** 2 for each in (losses, losses * held_out.weights))
+        spread = min(spread, *either)
+    return high + tails.trust_in_tail(max(spread, 1e-9), len(terms)) * max(reach - high, 0)
 
 
 def _skewed(
@@ -100,8 +147,7 @@ def _of_pairs(share: float, variance: SamplingVariance, level: float) -> tuple[f
         return share - z * variance.error, share + z * variance.error
 
     def modelled(at: float) -> float:
-        pairs = 1 + ((rarer + commoner) / 2 - 1) * ((1 - at) / (2 - at) + at / (1 + at))
-        return at * (1 - at) * pairs / (rarer * commoner)
+        return pairs_variance(at, rarer, commoner)
 
     varies = modelled(share) > 1e-24
     scale = z**2 * (max(variance.variance / modelled(share), 1) if varies else 1)

@@ -1,6 +1,6 @@
 """The sampling variance that the test rows alone give an estimate."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from trueerror.metrics.metric import Metric
 
 LEAST_UNITS = 5
 ENOUGH_FOR_NORMAL = 30  # the successes and failures from which a share is about normal
+_ENOUGH_FOR_PAIRS = 30  # events, other rows and groups, from which they show their own variance
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class SamplingVariance:
     is_serial: bool = False
     bias: float = 0.0
     commoner: int = 0  # in DeLong's, the rows of the commoner class; `units` are of the rarer
+    terms: Floats | None = field(default=None, repr=False, compare=False)  # each unit's influence
 
     @property
     def error(self) -> float:
@@ -45,10 +47,63 @@ def unit_sums(sample: Sample, influence: Floats, tested: Ints) -> Floats:
 
 def own_variance(sample: Sample, found: Pointwise) -> SamplingVariance:
     influence = found.influence[0] if len(found.influence) == 1 else found.influence.mean(axis=0)
+    if sample.crossed is not None:
+        return _crossed(sample.crossed[found.tested], influence[found.tested])
     if sample.times is None:
         return _independent(unit_sums(sample, influence, found.tested))
     times = renumber(sample.times[found.tested])
     return _serial(totals(times, influence[found.tested]))
+
+
+def allowing_for_blocks(found: Pointwise, own: SamplingVariance) -> SamplingVariance:
+    """Given folds may be sites or regions. If their losses differ beyond chance, the folds are the
+    independent units."""
+    from scipy.special import chdtrc
+
+    plan = found.plan
+    if plan.size < 2 or len(plan.rows) != len(found.tested) or own.is_serial or not own.variance:
+        return own
+    sums, sizes = totals(plan.split, found.influence[0, plan.rows]), np.bincount(plan.split)
+    chance = chdtrc(plan.size - 1, np.square(sums) @ (sizes.sum() / sizes) / own.variance)
+    # Too few units give no interval at all, which takes more evidence.
+    if chance > (0.05 if plan.size >= LEAST_UNITS else 0.001):
+        return own
+    return max(own, _independent(sums), key=lambda each: each.variance)
+
+
+def pairs_variance(share: float, rarer: float, commoner: float) -> float:
+    """Of a share of misordered pairs: Hanley and McNeil's, made symmetric in the classes."""
+    pairs = 1 + ((rarer + commoner) / 2 - 1) * ((1 - share) / (2 - share) + share / (1 + share))
+    return share * (1 - share) * pairs / (rarer * commoner)
+
+
+def with_pairs_floor(found: Pointwise, variance: SamplingVariance) -> SamplingVariance:
+    """A few events or groups that happen to rank alike hide the AUC's variance. It is at least the
+    formula's, less for tied predictions, and more as far as both they and the classes cluster."""
+    held_out = found.repeats[0]
+    sample, (rows, first) = held_out.sample, np.unique(held_out.plan.rows, return_index=True)
+    y = sample.y[rows]
+    if min(y.sum(), (1 - y).sum(), variance.units) >= _ENOUGH_FOR_PAIRS:
+        return variance
+    _, codes, ties = np.unique(
+        held_out.predictions.scores[first], return_inverse=True, return_counts=True
+    )
+    least = pairs_variance(found.loss, y.sum(), (1 - y).sum()) * (1 - np.sum((ties / len(y)) ** 3))
+    if least and sample.groups is not None:
+        groups, ranks = sample.groups[rows], (np.cumsum(ties) - ties / 2)[codes]
+        others = np.square(np.bincount(groups)).sum() / len(y) - 1  # in a row's group
+        alike = [np.square(totals(groups, v - v.mean())).sum() / v.var() for v in (y, ranks)]
+        excess = np.maximum(np.array(alike) / len(y) - 1, 0)
+        least *= 1 + excess.prod() / others if others else 1
+    return replace(variance, variance=max(variance.variance, float(least)))
+
+
+def effective_times(variance: SamplingVariance) -> float:
+    """How many independent times a serial variance's are worth, from the correlation at lag one."""
+    if (terms := variance.terms) is None:
+        return variance.units
+    correlation = max(float(terms[1:] @ terms[:-1] / (terms @ terms)), 0)
+    return len(terms) * (1 - correlation) / (1 + correlation)
 
 
 def fixed_variance(metric: Metric, sample: Sample, found: Pointwise) -> SamplingVariance:
@@ -75,9 +130,20 @@ def _independent(influence: Floats) -> SamplingVariance:
     squares /= total
     unevenness = max(float(squares @ squares) - 1 / count, 2 / (count - 1))
     skewness = float(squares @ influence) / total**0.5
-    return SamplingVariance(
-        total * count / (count - 1), 2 / unevenness, skewness, count, worst=float(influence.max())
-    )
+    variance, worst = total * count / (count - 1), float(influence.max())
+    return SamplingVariance(variance, 2 / unevenness, skewness, count, worst=worst, terms=influence)
+
+
+def _crossed(groupings: Ints, influence: Floats) -> SamplingVariance:
+    """Rows covary if they share any group. Each grouping's variance counts the rows' own, which is
+    wanted only once (Cameron, Gelbach and Miller, 2011)."""
+    parts = [_independent(totals(renumber(codes), influence)) for codes in groupings.T]
+    widest, own = max(parts, key=lambda part: part.variance), float(influence @ influence)
+    variance = sum(max(part.variance - own, 0) for part in parts) + own
+    spent = sum(part.variance**2 / part.df for part in parts)
+    units = min(part.units for part in parts)
+    df = min(variance**2 / spent, units - 1) if spent else widest.df
+    return replace(widest, variance=variance, df=max(df, 1), units=units)
 
 
 def _serial(series: Floats) -> SamplingVariance:

@@ -1,7 +1,8 @@
 """The four bootstrap estimates, from one set of resamples and running sums."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -12,9 +13,11 @@ from trueerror.data.sample import Sample
 from trueerror.data.settings import require_choice, require_count
 from trueerror.display.numbers import counted
 from trueerror.display.progress import track
-from trueerror.errors import Caution, FitError
+from trueerror.errors import Caution, Error, FitError
 from trueerror.inference.held_out import MetricResult
+from trueerror.inference.intervals import without_interval
 from trueerror.methods.method import Method, MethodResult, require_no_time
+from trueerror.methods.validation import USUAL_FOLDS, CrossValidation, most_folds
 from trueerror.metrics.metric import MeanLoss, Metric
 from trueerror.models.base import Engine, FitLog
 from trueerror.models.baseline import baseline_of
@@ -181,14 +184,45 @@ def run_bootstraps(
         own, norm = tally.ingredients(engine.training, kinds), None
         if mean is not None and mean.relative:
             norm = of_baseline[mean.losses].ingredients(baseline.training, kinds)
+        by_folds = _by_folds(engine, metric)
         for kind, outcome in outcomes.items():
             if reason := _why_not(metric, sample, kind):
                 outcome.refusals[metric.name] = reason
                 continue
             value = metric.value_of(own.estimate(kind) / (norm.estimate(kind) if norm else 1))
             cautions = (*_doubts(engine, kind, own), *tally.cautions(kind))
-            outcome.record(metric, MetricResult(float(value), cautions=cautions))
+            result = MetricResult(float(value), cautions=cautions)
+            outcome.record(metric, _with_reach_of(by_folds, result, metric))
     return outcomes
+
+
+def _by_folds(engine: Engine, metric: Metric) -> tuple[float, float, float] | None:
+    """Cross-validation's low, value and high."""
+    sample = engine.sample
+    try:
+        outcome = CrossValidation(most_folds(sample, metric, USUAL_FOLDS)).run(engine, [metric])
+        found = outcome.finding(metric)
+    except Error:
+        return None
+    pooled = partial(outcome.held_out[0].given, metric)
+    bias = metric.pooling_bias(pooled, lambda: engine.training, sample.groups)
+    ends = found.interval
+    return ends and (ends[0] - bias, found.value - bias, ends[1] - bias)
+
+
+def _with_reach_of(
+    by_folds: tuple[float, float, float] | None, result: MetricResult, metric: Metric
+) -> MetricResult:
+    """The spread of the resamples is not the estimate's error. Both methods err mostly by the luck
+    of the same rows, so it takes cross-validation's reach, and adds the gap between the two."""
+    if by_folds is None:
+        return without_interval(result, "it takes its width from cross-validation, which has none")
+    low, centre, high = by_folds
+    if not low <= result.value <= high or any(c.code == "unsound" for c in result.cautions):
+        return without_interval(result, "this bootstrap is biased for this model")
+    below, above = np.hypot([centre - low, high - centre], result.value - centre)
+    low, high = np.clip([result.value - below, result.value + above], *metric.bounds).tolist()
+    return replace(result, interval=(low, high))
 
 
 def _why_not(metric: Metric, sample: Sample, kind: str) -> str:

@@ -43,7 +43,8 @@ def criteria_of(engine: Engine) -> Criteria:
 def _from_likelihood(fit: FitSummary, rows: int) -> Criteria:
     found = Criteria(rows, fit.rank, fit.parameters, log_likelihood=fit.log_likelihood)
     if fit.log_likelihood is None:
-        caution = Caution("no_likelihood", f"There is no AIC or BIC: {fit.why_no_likelihood}.")
+        message = f"There is no AIC or BIC: {fit.why_no_likelihood}."
+        caution = Caution("no_likelihood", message, quiet=True)
         return replace(found, cautions=(caution,))
     values: dict[str, Any] = {
         name: float(

@@ -31,6 +31,7 @@ _REPEATS = {"quick": 1, "standard": 5, "thorough": 20}
 _CELLS = {"quick": 1e6, "standard": 1e7, "thorough": 4e8}
 _LINEAR_REFITS = {"quick": 10, "standard": 1_000, "thorough": 20_000}
 _ORIGINS = {"quick": 10, "standard": 50, "thorough": 500}
+_CROSSED_FITS = {"quick": 9, "standard": 25, "thorough": 100}
 _BY_ALGEBRA = 20  # times as many
 _MANY_TIMES = 1_000
 _FEW_ROWS = 5_000  # up to these, more shuffles cost a fast engine little
@@ -45,6 +46,8 @@ def headline_method(engine: Engine, metric: Metric) -> tuple[Method, str]:
     pooled = not metric.pairwise
     if sample.times is not None:
         return _forward(engine), "the rows are in time order, and it never looks ahead"
+    if sample.crossed is not None:
+        return _crossed(engine), "a tested row must share no group with the training rows"
     if metric.as_mean() or metric.direction is None:
         if engine.is_parametric and is_cheap(engine, each_unit(sample)):
             return LeaveOneOut(), "each of its fits is nearly the final one"
@@ -66,6 +69,14 @@ def headline_method(engine: Engine, metric: Metric) -> tuple[Method, str]:
     if not metric.as_mean():
         return CrossValidation(folds, repeats), f"the {metric.label} is of whole sets of rows"
     return CrossValidation(folds, repeats), "the model must be refitted for each split"
+
+
+def _crossed(engine: Engine) -> CrossValidation:
+    """Every fold of one grouping meets every fold of the others, so the fits soon multiply."""
+    sample = engine.sample
+    assert sample.crossed is not None
+    folds = round(_CROSSED_FITS[sample.settings.effort] ** (1 / sample.crossed.shape[1]))
+    return CrossValidation(max(min(max(folds, 3), sample.units), 2))
 
 
 def _forward(engine: Engine) -> Forward:
@@ -125,6 +136,8 @@ def inner_method(engines: Sequence[Engine], metric: Metric) -> Method:
         return one_step(sample, _INNER_ORIGINS * (_BY_ALGEBRA if fast else 1))
     if sample.times is not None:
         return Forward(horizon=ceil((int(sample.times.max()) + 1) / 2 / _INNER_FOLDS))
+    if sample.crossed is not None:
+        return CrossValidation(min(3, sample.units))
     if not metric.pairwise and all(engine.fast and engine.uses_leverages for engine in engines):
         return LeaveOneOut()
     return CrossValidation(min(_INNER_FOLDS, sample.units))
@@ -140,6 +153,8 @@ def affords_bootstrap(engine: Engine) -> bool:
     rows, width = len(engine.sample), engine.width
     if engine.sample.times is not None or engine.sample.settings.effort == "quick":
         return False
+    if engine.sample.crossed is not None:
+        return False
     if width is None or rows > _MANY_ROWS or rows * width * min(width, rows) > _BOOTSTRAP_WORK:
         return False
     y, fits = engine.sample.response, width if engine.model.selects else 1
@@ -152,7 +167,7 @@ def side_methods(engine: Engine, headline: Method) -> Sequence[Method]:
     sample, effort = engine.sample, engine.sample.settings.effort
     if own_lags(sample):  # a holdout would be one long forecast, which answers another question
         return Training(), headline
-    if sample.times is not None:
+    if sample.times is not None or sample.crossed is not None:
         return Training(), Holdout(), headline
     methods: list[Method] = [
         Training(),

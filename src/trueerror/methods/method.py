@@ -46,6 +46,10 @@ class Method(ABC):
     @abstractmethod
     def run(self, engine: Engine, metrics: Sequence[Metric]) -> MethodResult: ...
 
+    def value(self, engine: Engine, metric: Metric) -> float:
+        """With no work spent on an interval, as for a choice made within every fit."""
+        return self.run(engine, [metric]).finding(metric).value
+
 
 def require_no_time(sample: Sample, label: str) -> None:
     if sample.times is not None:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from trueerror.data import limits
+from trueerror.data.past import own_lags
 from trueerror.data.predictions import Predictions
 from trueerror.data.sample import Sample
 from trueerror.data.settings import require_count, require_share
@@ -18,21 +19,31 @@ from trueerror.errors import InputError
 from trueerror.inference import covariance
 from trueerror.inference.forecasts import with_omissions, within_stretches
 from trueerror.inference.held_out import HeldOut, Pointwise
-from trueerror.inference.intervals import with_interval
+from trueerror.inference.intervals import with_interval, without_interval
 from trueerror.inference.scoring import score_held_out
-from trueerror.inference.variance import SamplingVariance, own_variance
+from trueerror.inference.training_size import for_all_rows
+from trueerror.inference.variance import (
+    SamplingVariance,
+    allowing_for_blocks,
+    effective_times,
+    own_variance,
+    with_pairs_floor,
+)
 from trueerror.methods.method import Method, MethodResult, require_no_time
 from trueerror.metrics.metric import Metric
 from trueerror.models.base import Engine, FitLog
 from trueerror.models.baseline import baseline_of
 from trueerror.splits import draws
+from trueerror.splits.crossed import crossed_folds
 from trueerror.splits.given import given_folds
-from trueerror.splits.plans import EachRow, Everything, FoldPairs, Plan, SomeRows
+from trueerror.splits.plans import EachRow, Everything, FoldPairs, Partition, Plan, SomeRows
 from trueerror.splits.reach import as_forecasts
 
 USUAL_FOLDS = 10
 _NEAR = 0.025  # of the rows; whole groups and times may miss a holdout's share by more
 _GROUPS_A_FOLD = 10  # from which the pairs of rows within a fold stand for all pairs
+_LEAST_TIMES = 10  # independent ones, in a single stretch of tested times
+_UNITS_A_COLUMN = 10_000  # from which the covariance between losses is not worth measuring
 
 
 class Validation(Method):
@@ -53,8 +64,8 @@ class Validation(Method):
 
     def variance(
         self, engine: Engine, metric: Metric, repeats: Sequence[HeldOut], found: Pointwise
-    ) -> SamplingVariance | None:
-        """Of the estimate about the true error, if there is evidence for one."""
+    ) -> SamplingVariance | str | None:
+        """Of the estimate about the true error; or why there is no evidence for one."""
         return None
 
     def held_out(
@@ -70,6 +81,13 @@ class Validation(Method):
         pairs = self.pair_plan(engine) if any(metric.pairwise for metric in metrics) else None
         return self.run_plans(engine, metrics, self.plans(engine.sample), pairs)
 
+    def value(self, engine: Engine, metric: Metric) -> float:
+        plans, pairs = (
+            self.plans(engine.sample),
+            self.pair_plan(engine) if metric.pairwise else None,
+        )
+        return self.run_plans(engine, [metric], plans, pairs, intervals=False).finding(metric).value
+
     def run_plans(
         self,
         engine: Engine,
@@ -77,6 +95,7 @@ class Validation(Method):
         plans: Sequence[Plan],
         pairs: Plan | None = None,
         baseline: Engine | None = None,
+        intervals: bool = True,
     ) -> MethodResult:
         settings = engine.sample.settings
         outcome = MethodResult(self.described(engine.sample, plans))
@@ -90,10 +109,14 @@ class Validation(Method):
                 outcome.refusals[metric.name] = _SINGLE_GROUPS
                 continue
             result = score_held_out(metric, repeats)
-            if result.pointwise and np.isfinite(result.value):
-                variance = self.variance(engine, metric, repeats, result.pointwise)
-                if variance is not None:
-                    variance = within_stretches(engine.sample, result.pointwise, variance)
+            if intervals and (found := result.pointwise) and np.isfinite(result.value):
+                variance = self.variance(engine, metric, repeats, found)
+                if isinstance(variance, str):
+                    result = without_interval(result, variance)
+                elif variance is not None:
+                    if metric.pairwise and len(engine.sample.response.classes) == 2:
+                        variance = with_pairs_floor(found, variance)
+                    variance = within_stretches(engine.sample, found, variance)
                     result = with_interval(result, metric, variance, settings.level)
             outcome.record(metric, with_omissions(result, metric))
         return outcome
@@ -120,7 +143,8 @@ def most_folds(sample: Sample, metric: Metric, wanted: int) -> int:
 
 
 def needs_pairs(sample: Sample, folds: int) -> bool:
-    return sample.settings.group is not None and 2 < folds <= sample.units < _GROUPS_A_FOLD * folds
+    grouped = sample.settings.group is not None and sample.crossed is None
+    return grouped and 2 < folds <= sample.units < _GROUPS_A_FOLD * folds
 
 
 def _fold_pairs(engine: Engine, folds: int) -> Plan:
@@ -133,9 +157,23 @@ def _fold_pairs(engine: Engine, folds: int) -> Plan:
 def _hat_covariance(
     engine: Engine, metric: Metric, held_out: HeldOut, own: SamplingVariance
 ) -> float | None:
-    if (mean := metric.as_mean()) is None or (influence := engine.influence()) is None:
+    if (mean := metric.as_mean()) is None or not engine.is_parametric:
+        return None
+    if engine.width is not None and own.units > _UNITS_A_COLUMN * engine.width:
+        return own.variance * 2 * engine.width / own.units  # as for Gaussian least squares
+    if (influence := engine.influence()) is None:
         return None
     return covariance.one_fit_covariance(influence, mean, held_out, own.variance)
+
+
+def _one_way_variance(engine: Engine, metric: Metric, found: Pointwise) -> SamplingVariance | str:
+    """Where no tested row trains a fit that tests another, so that the losses do not covary."""
+    if own_lags(engine.sample) or engine.sample.settings.series is not None:
+        return "forecasts from so few origins say too little of others, which Forward tries"
+    own = own_variance(engine.sample, found)
+    if own.is_serial and own.units >= _LEAST_TIMES > effective_times(own):
+        return "the errors drift, so the tested times are worth too few independent ones"
+    return for_all_rows(engine, metric, found, own)
 
 
 @dataclass(frozen=True)
@@ -185,6 +223,11 @@ class Holdout(Validation):
             return self.label(sample)
         return f"{tested / len(sample):.0%} holdout, {tested:,} of {len(sample):,} rows"
 
+    def variance(
+        self, engine: Engine, metric: Metric, repeats: Sequence[HeldOut], found: Pointwise
+    ) -> SamplingVariance | str:
+        return _one_way_variance(engine, metric, found)
+
 
 @dataclass(frozen=True, eq=False)
 class CrossValidation(Validation):
@@ -209,14 +252,14 @@ class CrossValidation(Validation):
     def label(self, sample: Sample) -> str:
         if not self._is_drawn:
             return "cross-validation on given folds"
-        return f"{self.repeats} × {self.folds}-fold" if self.repeats > 1 else f"{self.folds}-fold"
+        folds = f"{self.folds}-fold" + " of each grouping" * (sample.crossed is not None)
+        return f"{self.repeats} × {folds}" if self.repeats > 1 else folds
 
     def plans(self, sample: Sample) -> list[Plan]:
         if self._is_drawn:
             require_no_time(sample, "cross-validation")
-            return [
-                draws.shuffled_folds(sample, self.folds, repeat) for repeat in range(self.repeats)
-            ]
+            draw = draws.shuffled_folds if sample.crossed is None else crossed_folds
+            return [draw(sample, self.folds, repeat) for repeat in range(self.repeats)]
         return [as_forecasts(sample, given_folds(sample, self.folds))]
 
     def pair_plan(self, engine: Engine) -> Plan | None:
@@ -225,27 +268,34 @@ class CrossValidation(Validation):
 
     def variance(
         self, engine: Engine, metric: Metric, repeats: Sequence[HeldOut], found: Pointwise
-    ) -> SamplingVariance | None:
+    ) -> SamplingVariance | str:
         sample = engine.sample
-        # With fewer folds, each fit has too few rows to stand for the final one.
-        if not self._is_drawn or self.folds < most_folds(sample, metric, USUAL_FOLDS):
-            return None
-        paired = metric.pairwise and needs_pairs(sample, self.folds)
-        thrifty = sample.settings.effort == "quick" and not engine.fast
-        if self.repeats == 1 and not (paired or thrifty or self.folds == sample.units):
-            return None
+        if sample.times is not None or found.plan.size == 1:
+            return _one_way_variance(engine, metric, found)
         own = own_variance(sample, found)
-        if metric.direction is None:  # a fit's effects on others' residuals are uncorrelated
+        if not self._is_drawn:
+            own = allowing_for_blocks(found, own)
+        if metric.direction is not None:  # a fit's effects on others' residuals are uncorrelated
+            own = own.plus(self._covariance(engine, metric, found, own))
+        if not self._is_drawn or self.folds < USUAL_FOLDS or sample.crossed is not None:
+            return for_all_rows(engine, metric, found, own)
+        if self.repeats == 1 or (mean := metric.as_mean()) is None or not mean.is_squared_error:
             return own
-        if paired:  # one partition cannot measure the covariance, so it is given its bound
-            return own.plus(own.variance)
-        if (shared := _hat_covariance(engine, metric, repeats[0], own)) is None:
-            plans = [each.plan for each in repeats]
-            shared = covariance.repeats_covariance(sample, found, plans, own.variance)
-        whole, mean = own.plus(shared), metric.as_mean()
-        if self.repeats == 1 or mean is None or not mean.is_squared_error:
-            return whole
-        return replace(whole, bias=covariance.training_size_bias(found.loss, whole, self.folds))
+        return replace(own, bias=covariance.training_size_bias(found.loss, own, self.folds))
+
+    def _covariance(
+        self, engine: Engine, metric: Metric, found: Pointwise, own: SamplingVariance
+    ) -> float:
+        sample, plans = engine.sample, [each.plan for each in found.repeats]
+        if isinstance(found.plan, FoldPairs):  # one partition cannot measure it: this is its bound
+            return own.variance
+        if sample.crossed is not None:  # rows that share a group, and so most of it, never meet
+            return 0.0
+        if not isinstance(found.plan, Partition):  # as for a single shuffle, by the share tested
+            return own.variance / 2 * len(found.tested) / len(sample)
+        if (shared := _hat_covariance(engine, metric, found.repeats[0], own)) is not None:
+            return shared
+        return covariance.repeats_covariance(sample, found, plans, own.variance)
 
 
 @dataclass(frozen=True)
@@ -266,9 +316,7 @@ class LeaveOneOut(Validation):
 
     def variance(
         self, engine: Engine, metric: Metric, repeats: Sequence[HeldOut], found: Pointwise
-    ) -> SamplingVariance | None:
-        if not engine.is_parametric:
-            return None
+    ) -> SamplingVariance:
         own = own_variance(engine.sample, found)
         if metric.direction is None:
             return own

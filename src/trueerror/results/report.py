@@ -185,8 +185,22 @@ class Report(Result):
             c.message for e in self.estimates for c in e.cautions if c.code == "unsound"
         )
         note = " ".join(["* The number to report.", *(f"! {doubt}" for doubt in doubts)])
+        note += self._why_blank()
         header = ("Method", headings[0], self.headline.interval_name, *headings[1:])
         return PageTable("Methods side by side", header, rows, note)
+
+    def _why_blank(self) -> str:
+        """Why methods have no interval, where nothing else says so."""
+        blank: dict[str, list[str]] = {}
+        for estimate in self._of_metric(self.headline.metric):
+            for caution in estimate.cautions:
+                said = caution in self.cautions or is_unsound(estimate)
+                if caution.code == "no_interval" and not said:
+                    blank.setdefault(caution.message, []).append(estimate.method)
+        return "".join(
+            " " + message.replace(":", f" by {', '.join(methods)}:", 1)
+            for message, methods in blank.items()
+        )
 
     def _corrected(self) -> PageTable | None:
         """The table that clinical journals ask for."""
@@ -202,6 +216,10 @@ class Report(Result):
             for label, method in methods.items()
         ]
         rows[-1][0] = "corrected !" if unsound else "corrected"
+        corrected = [found[methods["corrected"], metric] for metric in wanted]
+        if any(estimate.interval for estimate in corrected):
+            rows.append([f"{self.headline.interval_name}, from", *(e.low for e in corrected)])
+            rows.append(["to", *(e.high for e in corrected)])
         note = "! Its bootstrap is unsound here." if unsound else ""
         return PageTable(
             "Corrected for optimism", ("", *(self._headings[m] for m in wanted)), rows, note

@@ -54,6 +54,8 @@ def seal(
     """
     if counts is not None:
         raise InputError(NO_COUNTS)
+    if isinstance(group, list | tuple):
+        raise InputError("A seal keeps one column's groups whole. Name one column as the group.")
     roles = key, target, None if group is False else group, None if time is False else time, weights
     terms = Terms(test, looks, seed, bool(ladder), *roles, now())
     terms = replace(terms, ungrouped=group is False, unordered=time is False)

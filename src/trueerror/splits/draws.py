@@ -9,6 +9,7 @@ from trueerror.data.arrays import BATCH_CELLS, Bools, Floats, Ints, blocks, renu
 from trueerror.data.columns import Factor, missing
 from trueerror.data.sample import Sample
 from trueerror.errors import InputError
+from trueerror.splits.crossed import crossed_holdout
 from trueerror.splits.plans import EachRow, Listed, Partition, Plan, Resamples
 
 _GROUPS_ENUMERATED = 12
@@ -35,11 +36,30 @@ def _shuffled_units(sample: Sample, purpose: str) -> Ints:
     return order[stable_order(strata[order])]
 
 
+def half_of(sample: Sample, rows: Ints) -> Ints:
+    """Half of these rows: the later ones, or else every other group in a stratified order."""
+    if sample.times is not None:
+        return rows[sample.times[rows] >= np.median(sample.times[rows])]
+    units, order = sample.unit_codes[rows], _shuffled_units(sample, "half")
+    kept = np.zeros(sample.units, dtype=bool)
+    kept[order[np.isin(order, units, kind="table")][::2]] = True
+    return rows[kept[units]]
+
+
+def require_uncrossed(sample: Sample, what: str) -> None:
+    if sample.crossed is not None:
+        raise InputError(
+            f"Crossed groups cannot be kept apart by {what}. Use CrossValidation or Holdout, or "
+            "pass one group."
+        )
+
+
 def _per_row(sample: Sample, values: Any) -> Any:
     return values if sample.groups is None else values[..., sample.groups]
 
 
 def shuffled_folds(sample: Sample, count: int, repeat: int = 0) -> Partition:
+    require_uncrossed(sample, "this method")
     if count > sample.units:
         raise InputError(
             f"Too few {unit_name(sample)}s for {count} folds: there are {sample.units}."
@@ -59,6 +79,7 @@ def _deal(sample: Sample, count: int, purpose: str) -> Ints:
 
 
 def each_unit(sample: Sample) -> Partition:
+    require_uncrossed(sample, "leaving out one at a time")
     return EachRow(len(sample)) if sample.groups is None else Partition(sample.groups, "each group")
 
 
@@ -82,6 +103,8 @@ def holdout(sample: Sample, test: Any) -> Plan:
         share = float(test if test < 1 else test / len(sample))
         if share >= 1:
             raise InputError(f"Too few rows to hold out {test:,}: there are {len(sample):,}.")
+        if sample.crossed is not None:
+            return crossed_holdout(sample, share)
         tested = (
             _random_share(sample, share) if sample.times is None else _latest(sample.times, share)
         )
@@ -148,6 +171,7 @@ def drawn_counts(random: np.random.Generator, units: int, resamples: int) -> Flo
 
 
 def resamples(sample: Sample, count: int) -> Iterator[Resamples]:
+    require_uncrossed(sample, "a bootstrap")
     random = sample.settings.random("bootstrap")
     for batch in resample_batches(sample, count):
         drawn = drawn_counts(random, sample.units, batch.stop - batch.start)
@@ -156,8 +180,10 @@ def resamples(sample: Sample, count: int) -> Iterator[Resamples]:
 
 def require_sound(sample: Sample, plan: Plan) -> None:
     """Refuses a user's splits where they would leak."""
-    groups = None if sample.settings.group is None else sample.groups
-    if isinstance(plan, Partition) and groups is None and sample.times is None:
+    groupings = [] if sample.settings.group is None else [sample.unit_codes]
+    if sample.crossed is not None:
+        groupings = list(sample.crossed.T)
+    if isinstance(plan, Partition) and not groupings and sample.times is None:
         return
     for split in range(plan.size):
         train, test = plan.train(split), plan.rows[plan.entries(split)]
@@ -165,7 +191,7 @@ def require_sound(sample: Sample, plan: Plan) -> None:
             problem = "has no rows to train on, or none to test"
         elif np.isin(sample.cases[test], sample.cases[train], kind="table").any():
             problem = "has a row on both sides"
-        elif groups is not None and np.isin(groups[test], groups[train], kind="table").any():
+        elif any(np.isin(own[test], own[train], kind="table").any() for own in groupings):
             problem = "has a group on both sides"
         elif sample.times is not None and sample.times[train].max() >= sample.times[test].min():
             problem = "trains on rows that are not earlier than those it tests"

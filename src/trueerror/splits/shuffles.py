@@ -7,10 +7,13 @@ import pandas as pd
 
 from trueerror.data.arrays import Ints, stable_order
 from trueerror.data.sample import Parts, Sample
+from trueerror.errors import InputError
 
 
 def shuffles(sample: Sample, count: int, random: np.random.Generator) -> Ints:
     """For each shuffle and row, the row whose target it gets."""
+    if sample.crossed is not None:
+        raise InputError("No shuffle of the target keeps crossed groups whole. Pass one group.")
     rows = np.arange(len(sample))
     if sample.times is not None:
         return _rotations(sample, count, random)

@@ -75,8 +75,7 @@ def _rerun_of(engine: Engine) -> _Rerun:
 def _held_out_error(model: Model, sample: Sample) -> Statistics:
     """A flexible model fits noise as well as anything, so only unseen rows can tell."""
     engine, metric = model.engine(sample), metrics_for(sample)[0]
-    outcome = inner_method([engine], metric).run(engine, [metric])
-    name, value = f"held-out {metric.label}", outcome.finding(metric).value
+    name, value = f"held-out {metric.label}", inner_method([engine], metric).value(engine, metric)
     return {f"1 − {name}": 1 - value} if metric.direction == "max" else {name: value}
 
 

@@ -170,13 +170,15 @@ def _estimate(evaluation: Evaluation, name: str) -> Estimate:
 
 
 def _is_flattered(given: Evaluation, safer: Evaluation) -> bool:
-    """Whether some model's error under the safer split lies beyond its interval."""
+    """Whether some model's error under the safer split lies beyond its interval. The allowance
+    for unseen rows is left out, as both splits lack the same ones."""
     metric = given.metric
     for name, outcome in given.outcomes.items():
         own, other = outcome.finding(metric), safer.outcomes[name].finding(metric)
         if metric.direction is None:  # it has no interval to pass, so the safer split is kept
             return True
-        if own.interval and metric.loss_of(other.value) > max(map(metric.loss_of, own.interval)):
+        high = own.seen_high or max(map(metric.loss_of, own.interval or [own.value]))
+        if metric.loss_of(other.value) > high:
             return True
     return False
 

@@ -27,12 +27,15 @@ def scope_of(
         None if role is None else named(role) or found or ""
         for role in (settings.group, settings.time)
     )
+    columns = sample.source.table.names_in(settings.group)
+    if columns:
+        group = " and ".join(columns)
     gaps = {name for c in sample.cautions if c.code == "missing_rows" for name in c.columns}
     response = None if model is None else response_of(model)
     return Scope(
         target=sample.response.name,
         event=sample.response.event,
-        units=None if group is None else _units(group),
+        units=None if group is None else " and ".join(map(_units, columns or [group])),
         group=group,
         time=time,
         horizon=method.horizon_in(sample) if isinstance(method, Forward) else None,

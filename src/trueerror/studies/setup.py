@@ -26,6 +26,7 @@ from trueerror.results.result import Provenance
 from trueerror.results.scope import Scope
 from trueerror.splits.reach import steps_ahead
 
+_FEW = 0.2
 _EVENTS = {
     "separation": (
         "The predictors separate the outcomes in {}, so some coefficients are infinite and some "
@@ -68,7 +69,8 @@ def require_method(method: Any) -> Method:
 def estimate_of(engine: Engine, outcome: MethodResult, metric: Metric, *more: Caution) -> Estimate:
     finding = outcome.finding(metric)
     low, high = finding.interval or (None, None)
-    cautions = distinct([*more, *fit_cautions(outcome.log, outcome.label), *finding.cautions])
+    of_fits = fit_cautions(outcome.log, outcome.label, len(engine.sample))
+    cautions = distinct([*more, *of_fits, *finding.cautions])
     level = engine.sample.settings.level
     return Estimate(
         float(finding.value), low, high, metric.name, outcome.label, cautions, level, metric.heading
@@ -105,21 +107,24 @@ def distinct(cautions: Iterable[Caution]) -> tuple[Caution, ...]:
     return tuple(first.values())
 
 
-def fit_cautions(log: FitLog, label: str) -> list[Caution]:
+def fit_cautions(log: FitLog, label: str, length: float = np.inf) -> list[Caution]:
+    """Quiet where they touch few of the fits, or of the `length` rows."""
     cautions = []
     for code, (message, remedy) in _EVENTS.items():
         if count := log.events[code]:
             some = f"{count:,} of the {log.fits:,} fits" if log.fits > 1 else "the fit"
             where = f"{some} of {label}"
             cause = f" {log.failure}" * (code == "unfitted")
-            cautions.append(Caution(code, message.format(where) + cause, remedy))
+            quiet = count <= _FEW * log.fits
+            cautions.append(Caution(code, message.format(where) + cause, remedy, quiet=quiet))
     if log.unseen:
         message = (
             f"In {label}, {counted(len(log.unseen), 'row')} had a level that the training rows "
             "lacked, and got the average effect."
         )
         rows = some_rows(np.array(sorted(log.unseen)))
-        cautions.append(Caution("unseen_level", message, "Merge rare levels.", rows=rows))
+        quiet = len(log.unseen) <= _FEW * length
+        cautions.append(Caution("unseen_level", message, "Merge rare levels.", (), rows, quiet))
     return cautions
 
 

@@ -47,7 +47,8 @@ def idle_columns(
         ("naming_columns", labels, "text that is different in most rows"),
     ):
         if names := tuple(name for name in found if name not in named):
-            cautions.append(Caution(code, f"Left out {listing(names)}, with {reason}.", "", names))
+            message = f"Left out {listing(names)}, with {reason}."
+            cautions.append(Caution(code, message, columns=names, quiet=True))
     return cautions
 
 

@@ -84,7 +84,7 @@ def redundancy(problem: Problem) -> list[Caution]:
     names = ["Intercept"] * problem.design.intercept + problem.design.names
     columns = tuple(names[position] for position in problem.basis.redundant)
     message = f"These columns add nothing to those before them: {listing(columns)}."
-    return [Caution("redundant_columns", message, "Leave them out.", columns)]
+    return [Caution("redundant_columns", message, "Leave them out.", columns, quiet=True)]
 
 
 def approximate_loo(problem: Problem) -> tuple[Floats, Ints]:

@@ -92,8 +92,7 @@ class BestOf(Choosing):
         if isinstance(method, Validation) and not isinstance(method, Training):
             paired = PairedEvaluation(sample, engines, metric, method)
             return paired.best if self.rule == "best" else paired.simplest
-        found = {name: method.run(each, [metric]).finding(metric) for name, each in engines.items()}
-        return min(found, key=lambda name: metric.loss_of(found[name].value))
+        return min(engines, key=lambda name: metric.loss_of(method.value(engines[name], metric)))
 
 
 class _Picked(Fitted):

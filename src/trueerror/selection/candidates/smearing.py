@@ -91,7 +91,9 @@ def split_like(part: Sample, whole: Sample) -> Sample:
     source = part.source
     if source.settings is not whole.settings:
         source = replace(source, settings=whole.settings)
-    return replace(part, groups=whole.groups, times=whole.times, source=source)
+    return replace(
+        part, groups=whole.groups, crossed=whole.crossed, times=whole.times, source=source
+    )
 
 
 class _Smeared(Fitted):
