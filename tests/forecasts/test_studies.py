@@ -1,6 +1,7 @@
 """The verbs on forecasts: their tables, baselines, intervals and refusals."""
 
 import json
+from io import StringIO
 
 import numpy as np
 import pandas as pd
@@ -227,6 +228,18 @@ def test_the_cache_knows_what_a_forecast_passed_through(tmp_path):
     )
     assert [each.value for each in kept] == [each.value for each in fresh]
     assert kept[0].value != kept[1].value and any(tmp_path.iterdir())
+
+
+def test_the_command_fits_and_forecasts_numbered_series(tmp_path):
+    data = DATA.assign(shop=DATA.shop.str[1:])
+    past, later = data[data.t < 38], data[data.t >= 38].drop(columns="y")
+    past.to_csv(tmp_path / "past.csv", index=False)
+    later.to_csv(tmp_path / "later.csv", index=False)
+    words = ["fit", str(tmp_path / "past.csv"), FORMULA, "--time", "t", "--series", "shop"]
+    assert "lag(y, 1)" in CliRunner().invoke(app, words).stdout
+    printed = CliRunner().invoke(app, [*words, "--predict", str(tmp_path / "later.csv")]).stdout
+    expected = te.fit(FORMULA, past, **ROLES).predict(later)
+    np.testing.assert_allclose(pd.read_csv(StringIO(printed)).predicted, expected)
 
 
 def test_a_seal_refuses_lags(tmp_path):

@@ -43,7 +43,12 @@ def fit(
     model = modelling.one(formula, table.data, sampling)
     with work.keywords(sampling) as keywords:
         fitted = te.fit(model, table, modelling.target, **keywords)
-        text = None if predict is None else _predicted(fitted, reading.read(predict), sampling.at)
+        text = None
+        if predict is not None:  # a series that the data had as text must be text here too
+            series = [
+                name for name in sampling.series or () if table.column(name).dtype.kind == "O"
+            ]
+            text = _predicted(fitted, reading.read(predict, text=series), sampling.at)
     if text is None:
         output.show(fitted.summary())
     else:

@@ -18,8 +18,9 @@ _CELLS_A_ROW = 20
 
 @dataclass(frozen=True, eq=False)
 class Timeline:
-    """`steps` count the distinct times and `series` are codes; -1 is missing. The cells of its grid
-    are numbered time by time, so a row's lag of k lies k × `width` cells before its own."""
+    """`steps` count the distinct times and `series` are codes from 0 with none skipped;
+    -1 is missing. The cells of its grid are numbered time by time, so a row's lag of k lies
+    k × `width` cells before its own."""
 
     steps: Ints
     series: Ints
@@ -45,7 +46,10 @@ class Timeline:
 
     @cached_property
     def cells(self) -> Ints:
-        return np.where(self.placed, self.steps * self.width + self.series, -1)
+        cells = self.steps * self.width
+        cells += self.series
+        cells[~self.placed] = -1
+        return cells
 
     @property
     def is_compact(self) -> bool:
@@ -55,6 +59,8 @@ class Timeline:
     @cached_property
     def repeat(self) -> Ints | None:
         """Some rows that share a cell, if any do."""
+        if self.is_end_to_end:
+            return None
         cells = self.cells[self.placed]
         if self.is_compact:
             shared = np.flatnonzero(np.bincount(cells) > 1)

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from trueerror.data.arrays import Floats
+from trueerror.data.arrays import Floats, renumber
 from trueerror.data.columns import Factor, as_column
 from trueerror.data.formulas.lags import Lag
 from trueerror.data.history import Feedback, History
@@ -102,9 +102,9 @@ class Recent:
     def _timeline(self, both: pd.DataFrame) -> Timeline:
         known, times = len(self.rows), [both[name] for name in self.time]
         line = Timeline.of(Table(both), ranks_in_columns(times), self.series or None)
-        new = Timeline(line.steps[known:], line.series[known:])
-        if not new.placed.all():
-            raise InputError(f"New row {new.placed.argmin() + 1:,} lacks its time or its series.")
+        if not (placed := line.placed[known:]).all():
+            raise InputError(f"New row {placed.argmin() + 1:,} lacks its time or its series.")
+        new = Timeline(line.steps[known:], renumber(line.series[known:]))
         new.require_grid("A lag")
         if new.steps.min() <= line.steps[:known].max():
             raise InputError(

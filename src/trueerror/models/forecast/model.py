@@ -20,6 +20,7 @@ from trueerror.data.sample import Parts, Sample, Source, some_rows
 from trueerror.display.numbers import counted
 from trueerror.errors import Caution, InputError
 from trueerror.models.base import Cost, Engine, FitLog, FitSummary, Fitted, Model
+from trueerror.models.equation import Equation
 from trueerror.models.forecast.columns import lag_columns, with_columns
 from trueerror.models.forecast.future import Recent
 from trueerror.results.section import Section
@@ -204,6 +205,7 @@ class LaggedEngine(Engine):
         super().__init__(model, inner.sample)
         self._inner, self.fast = inner, inner.fast
         self.width, self.least_rows = inner.width, inner.least_rows
+        self.has_intercept = inner.has_intercept
 
     @property
     def is_parametric(self) -> bool:
@@ -222,6 +224,9 @@ class LaggedEngine(Engine):
 
     def summary(self) -> FitSummary | None:
         return self._inner.summary()
+
+    def equation(self) -> Equation | None:
+        return self._inner.equation()
 
     def cautions(self) -> list[Caution]:
         return self._inner.cautions()
