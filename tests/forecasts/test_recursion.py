@@ -151,6 +151,8 @@ MODELS = [
     te.linear(FORMULA, missing="impute"),
     "y ~ ns(lag(y, 1), 2) + lag(x, 1)",
     te.stepwise(FORMULA),
+    te.lasso(FORMULA),
+    FORMULA + " + (1 | shop)",
     te.best_of([FORMULA, "log(y) ~ lag(log(y), 2)", "y ~ x"]),
     te.lagged(TREE, [1, 2]),
     te.lagged(GridSearchCV(Ridge(), {"alpha": [0.1, 30]}, cv=2), [1, 2]),
