@@ -130,7 +130,7 @@ def coverage(datasets):
     """The truth is the fitted model's on 30,000 new rows; its Brier score, on their true times."""
     print("| Rows × predictors | Censored | Concordance | Brier score |\n|---|--:|--:|--:|")
     for rows, width in ((150, 5), (500, 10)):
-        for censoring in (0.2, 0.5, 0.8):
+        for censoring in (0.8, 0.5, 0.2):
             random = np.random.default_rng([rows, int(10 * censoring)])
             fresh, ends = cohort(30_000, width, random, censoring)
             at, target, hits = float(fresh.time.median()), te.censored(fresh.time, fresh.event), []
@@ -141,7 +141,9 @@ def coverage(datasets):
                     "concordance": te.score(target, risks, metrics="concordance").headline.value,
                     "brier": np.mean(((ends <= at) - risks) ** 2),
                 }
-                found = (te.estimate(FORMULA, data, metric=m, at=at, seed=seed) for m in truths)
+                how = {"metrics": list(truths), "methods": te.Training(), "at": at, "seed": seed}
+                report = te.assess(FORMULA, data, **how)
+                found = [e for e in report.estimates if e.method == report.headline.method]
                 hits.append([e.low <= truths[e.metric] <= e.high for e in found])
             shares = " | ".join(f"{share:.1%}" for share in np.mean(hits, axis=0))
             print(f"| {rows} × {width} | {censoring:.0%} | {shares} |", flush=True)

@@ -88,6 +88,15 @@ def test_influence_is_the_slope_in_each_rows_weight(name):
     assert metric.influence(y, p, y.prior)[::4] == pytest.approx(slopes, abs=2e-6)
 
 
+def test_the_brier_score_of_unrelated_risks_is_the_mean_over_all_pairings():
+    _, y, p = given(0)
+    y, weights = replace(y, prior=None), np.ones(ROWS)
+    turned = [
+        METRICS["brier"].value(y, p[np.roll(np.arange(ROWS), k)], weights) for k in range(ROWS)
+    ]
+    assert METRICS["brier"].no_information(y, p, weights) == pytest.approx(np.mean(turned))
+
+
 def test_the_integrated_brier_score_is_the_mean_over_time():
     d, formula = cohort(200), "Surv(time, event) ~ a"
     times = np.arange(0.5, 20) / 20

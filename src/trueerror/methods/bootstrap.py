@@ -131,7 +131,7 @@ class _BySets:
             float(metric.loss(self.sample.response, training, self.sample.weights)),
             mean(gaps) if np.isnan(gaps).mean() <= _MOST_LEFT_OUT else np.nan,
             mean(np.hstack(self.batches)[2:]),
-            np.nan if metric.chance is None else metric.loss_of(metric.chance),
+            metric.no_information(self.sample.response, training, self.sample.weights),
         )
 
     def cautions(self, kind: str) -> list[Caution]:
@@ -232,7 +232,9 @@ def _why_not(metric: Metric, sample: Sample, kind: str) -> str:
         return "only the optimism bootstrap corrects it"
     if metric.pairwise and sample.groups is not None and sample.units < _LEAST_GROUPS_TO_PAIR:
         return "a resample leaves out too few groups to compare with each other"
-    return "it has no value for unrelated predictions" * (kind == "632+" and metric.chance is None)
+    if kind == "632+" and not metric.has_no_information:
+        return "it has no value for unrelated predictions"
+    return ""
 
 
 def _doubts(engine: Engine, kind: str, found: Ingredients) -> tuple[Caution, ...]:

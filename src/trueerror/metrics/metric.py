@@ -82,6 +82,14 @@ class Metric(ABC):
         """By how much the value of several fits' pooled predictions misses the final fit's."""
         return 0.0
 
+    @property
+    def has_no_information(self) -> bool:
+        return self.chance is not None
+
+    def no_information(self, y: Response, p: Predictions, weights: Floats) -> float:
+        """The loss if the predictions were unrelated to the targets, where it `has` one."""
+        return np.nan if self.chance is None else self.loss_of(self.chance)
+
     def as_mean(self) -> "MeanLoss | None":
         """Itself, if its loss is a mean over rows."""
         return None

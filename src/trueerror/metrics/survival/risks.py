@@ -2,7 +2,7 @@
 each weighed by its inverse chance of being seen."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -52,6 +52,17 @@ class MeanAtTime(CensoredMetric):
     def value(self, y: Response, p: Predictions, weights: Floats) -> Floats:
         parts = self._parts(y, p, weights)
         return np.sum([np.vecdot(terms, masses) for terms, masses, _ in parts], axis=0)
+
+    @property
+    def has_no_information(self) -> bool:
+        return True
+
+    def no_information(self, y: Response, p: Predictions, weights: Floats) -> float:
+        def unrelated(cases: Bools, risks: Floats) -> Floats:
+            had, spared = (self.terms(np.full(len(y), side), risks) for side in (True, False))
+            return np.where(cases, had @ weights, spared @ weights) / weights.sum()
+
+        return float(replace(self, terms=unrelated).loss(y, p, weights))
 
     def influence(self, y: Response, p: Predictions, weights: Floats) -> Floats:
         estimate, found = kaplan_meier(y, p, weights), np.zeros(len(y))
