@@ -15,13 +15,16 @@ from trueerror.cli.app import app
 
 ROOT = Path(__file__).parents[1]
 PAGES = [
-    "docs/forecasts.md",
     "README.md",
     *(
         f"docs/{name}.md"
         for name in (
             "quick-start",
             "recipes",
+            "metrics",
+            "errors",
+            "cautions",
+            "forecasts",
             "survival",
             "choosing",
             "coming-from",

@@ -51,6 +51,15 @@ def test_the_mase_of_a_series_is_its_part_of_the_whole():
     assert report.by.value.mean() == pytest.approx(report.headline.value)
 
 
+def test_an_estimator_has_subgroups_several_steps_ahead():
+    data, method = panel(), te.Forward(20, 3)
+    options = {"time": data.t, "by": data.shop, "group": False}
+    report = te.assess(LinearRegression(), data[["x"]], data.y, methods=[method], **options)
+    rows = report.predictions
+    errors = ((rows.actual - rows.predicted) ** 2).groupby(data.shop.to_numpy()[rows.row]).mean()
+    np.testing.assert_allclose(report.by.value, errors)
+
+
 def test_omissions_are_counted():
     data, method = panel(ragged=True), te.Forward(20, 5)
     short = pd.DataFrame({"t": [3], "shop": "brief", "x": 0.0, "y": 1.0})

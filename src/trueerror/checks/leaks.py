@@ -120,7 +120,7 @@ def _in_exact_sum(values: Floats, y: Floats) -> Bools:
 def _by_neighbours(values: Floats, y: Floats, ordered: Bools) -> Floats:
     """For columns as rows, the share that any function of each explains, from how little the target
     differs between rows that are neighbours in it (von Neumann's ratio)."""
-    order = np.argsort(values, kind="stable")
+    order = np.argsort(values)
     counted = ordered[:, None] | (np.diff(np.take_along_axis(values, order, axis=1)) == 0)
     steps = sum(np.vecdot(np.square(np.diff(column[order])), counted) for column in y.T)
     pairs = counted.sum(axis=1)

@@ -8,7 +8,7 @@ import numpy as np
 from trueerror.data import limits
 from trueerror.data.arrays import Bools, Ints, present, renumber
 from trueerror.data.columns import Factor
-from trueerror.data.sample import Sample
+from trueerror.data.sample import Parts, Sample
 from trueerror.data.table import Table, is_name
 from trueerror.display.numbers import counted, show, span
 from trueerror.display.page import Cell, PageTable, Span, SpanChart
@@ -53,9 +53,7 @@ def subgroups(
     repeats = repeats if are_centres else list(headline.pointwise.repeats)
     # A centre's rows were all predicted without it, so for that centre the predictions are fixed.
     share = None if are_centres else inflation(headline)
-    bare = replace(
-        sample, x=np.empty((len(sample), 0)), groups=None if are_centres else sample.groups
-    )
+    bare = replace(sample, x=Parts(), groups=None if are_centres else sample.groups)
     tested = np.bincount(codes[repeats[0].plan.distinct_rows], minlength=len(factor.levels))
     results = {
         code: _within(metric, bare, codes == code, repeats, share)
