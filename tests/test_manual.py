@@ -19,6 +19,7 @@ PAGES = [
     *(
         f"docs/{name}.md"
         for name in (
+            "tutorial",
             "quick-start",
             "recipes",
             "metrics",
@@ -62,6 +63,15 @@ def test_the_readme_shows_what_its_example_prints():
     formula = re.search(r'trueerror assess - "(.*)"', readme)[1]
     shown = re.search(r"^```text\n(.*?)^```", readme, re.M | re.S)[1]
     assert shown.strip() in str(te.assess(formula, te.example("homes")))
+
+
+def test_the_tutorial_quotes_what_its_examples_print(capsys, tmp_path):
+    page = (ROOT / "docs/tutorial.md").read_text()
+    with chdir(tmp_path):
+        exec("".join(re.findall(r"^```python\n(.*?)^```", page, re.M | re.S)), {})
+    printed = capsys.readouterr().out
+    quoted = re.findall(r"\b\d,\d{3}\b", page)
+    assert quoted and [figure for figure in quoted if figure not in printed] == []
 
 
 def test_the_reference_names_everything_public():
