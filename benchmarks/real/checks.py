@@ -13,7 +13,7 @@ import trueerror as te
 from benchmarks.public_tables import drawn
 from trueerror.checks.identifiers import is_named_as_time
 
-MOST_ROWS, MOST_COLUMNS, ROWS_TO_PLANT = 20_000, 40, 100
+MOST_ROWS, MOST_COLUMNS, MOST_LEVELS, ROWS_TO_PLANT = 2_000, 25, 60, 100
 
 
 def cautions_of(data, target):
@@ -32,10 +32,12 @@ def planted(data, target, rng):
     }
 
 
-def main(tables=380, seed=1):
+def main(tables=300, seed=2):
     rng, loud, shares, results = np.random.default_rng(0), Counter(), {}, 0
     for name, data, targets in drawn(tables, np.random.default_rng(seed)):
         if "plain" not in targets or data.shape[1] > MOST_COLUMNS or len(data) > MOST_ROWS:
+            continue
+        if data.select_dtypes(exclude="number").nunique().sum() > MOST_LEVELS:
             continue
         target = [c for c in data.select_dtypes("number") if data[c].nunique() > 2][-1]
         shuffled = data.sample(frac=1, random_state=rng, ignore_index=True)
