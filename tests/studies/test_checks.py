@@ -7,7 +7,7 @@ from sklearn.dummy import DummyRegressor
 from sklearn.neighbors import KNeighborsRegressor
 
 import trueerror as te
-from benchmarks.checks import CLEAN, PLANTED, codes_of
+from benchmarks.checks import CLEAN, PLANTED, codes_of, serial
 from tests.tables import cautions, table
 
 
@@ -98,3 +98,10 @@ def test_facts_about_the_fits_are_one_note_and_keep_their_codes():
     assert str(report).count("Note:") == 1
     many = te.assess("y ~ x + z", data.assign(z=lambda d: d.z.mask(d.index < 30)), effort="quick")
     assert "Caution [missing_rows]" in str(many)
+
+
+def test_scattered_groups_do_not_hide_errors_that_run_in_time():
+    rng = np.random.default_rng(0)
+    data = serial(rng).assign(patient_id=rng.integers(40, size=200))
+    found = cautions(te.estimate("y ~ x0 + x1", data))
+    assert {"repeated_identifier", "time_order"} <= set(found)

@@ -79,7 +79,7 @@ def suspicions(
     time = None if settings.unordered or sample.response.censored else dependence.time()
     if time is not None and is_follow_up(sample.source.table, time.column or "", sample.response):
         return
-    if time is not None and (groups is None or time.binding):  # groups' rows often lie together
+    if time is not None and (groups is None or time.binding or not _explains(groups, time)):
         yield replace(time, codes=time.codes[originals])
 
 
@@ -92,6 +92,11 @@ def _has_random_intercept(found: Suspicion, sample: Sample, models: Sequence[Mod
     return any(
         (own == own[first]).all() and len(np.unique(own)) > found.codes.max() for own in codes
     )
+
+
+def _explains(groups: Suspicion, time: Suspicion) -> bool:
+    """Neighbouring rows are alike anyway where a group's rows lie together."""
+    return time.column is not None or bool(np.mean(np.diff(groups.codes) == 0) > 0.25)
 
 
 def _errors(held_out: HeldOut) -> Floats:
