@@ -28,6 +28,7 @@ PAGES = [
             "forecasts",
             "survival",
             "choosing",
+            "engines",
             "coming-from",
             "holdout",
             "models",

@@ -118,7 +118,8 @@ class NewtonPath:
                 moved = penalised_minima(hessian, sides, scales, l1, l2, betas[0])
                 steps = moved - betas
                 length = np.vecdot(steps @ hessian, steps).max()
-            if cost.is_quadratic or length <= least:
+            # Steps shrink steadily, so the last two foretell the next.
+            if cost.is_quadratic or length * (4 * length / last if last < np.inf else 1) <= least:
                 return moved
             if len(l1) == 1:
                 moved = betas + steps * self._share(own, scales, betas[0], steps[0], l1[0], l2[0])
@@ -126,7 +127,7 @@ class NewtonPath:
                     return moved
             elif not length < last / 4:
                 return None
-            betas, last, is_stale = moved, length, len(l1) == 1 or length > last / 100
+            betas, last, is_stale = moved, length, len(l1) == 1 or length > last / 30
         raise FitError("The lasso did not converge. Use a larger penalty.")
 
     def _share(
