@@ -26,7 +26,7 @@ from tests.models.fitting import (
     held_out,
 )
 from trueerror.models.base import Engine, FitLog
-from trueerror.models.sklearn.tuned_ridge import TunedRidge
+from trueerror.models.sklearn.tuned_path import TunedPath
 from trueerror.splits.draws import resamples
 
 pytestmark = pytest.mark.filterwarnings(
@@ -81,7 +81,7 @@ def test_awkward_designs(model, design):
     x, logistic = DESIGNS[design], hasattr(model, "predict_proba")
     y, method = (TWO, "predict_proba") if logistic else (Y, "predict")
     engine = engine_of(model, x, y)
-    assert engine.fast or isinstance(engine, TunedRidge) or design != "plain"
+    assert engine.fast or isinstance(engine, TunedPath) or design != "plain"
     expected = cross_val_predict(model, x, y, cv=SPLITS, method=method)
     assert_allclose(held_out(engine), expected[:, 1] if logistic else expected, atol=1e-6)
     trained = getattr(clone(model).fit(x, y), method)(x)
@@ -157,10 +157,10 @@ SEARCHES = [
 
 @pytest.mark.parametrize("model", SEARCHES, ids=range(len(SEARCHES)))
 @pytest.mark.parametrize("noise", [20, 150])
-def test_ridge_searches_choose_as_scikit_learn_does(model, noise):
+def test_alpha_searches_choose_as_scikit_learn_does(model, noise):
     x = np.column_stack([X, np.random.default_rng(0).normal(0, 0.2, (len(X), noise))])
     engine = engine_of(model, x, Y)
-    assert isinstance(engine, TunedRidge)
+    assert isinstance(engine, TunedPath)
     assert_allclose(held_out(engine), cross_val_predict(model, x, Y, cv=SPLITS), atol=1e-9)
     assert_allclose(engine.training.scores, engine.fitted.predict(x), atol=1e-9)
     plan = next(resamples(engine.sample, 3))

@@ -32,14 +32,29 @@ from trueerror.models.linear.least_squares import LeastSquares
 from trueerror.models.linear.model import engine_class
 from trueerror.models.linear.problem import L2Penalty, Objective, Problem
 from trueerror.models.sklearn.introspection import library
-from trueerror.models.sklearn.tuned_ridge import SCORINGS, RidgeSearch, TunedRidge
+from trueerror.models.sklearn.tuned_path import SCORINGS, PathSearch, TunedPath
 from trueerror.splits.plans import Plan
 
 _LOGIT_GAP = 0.02  # how far a solver may stop from the optimum, in any row's log odds
 _LOGIT_MOVE = 3.0  # how far a split may move any row's log odds before it counts as near separation
 _STIFFEST = 1e9
+_DESCENT_COLUMNS = 500
 
 ANY = None
+_DESCENT: dict[str, tuple[Any, ...] | None] = {
+    **dict.fromkeys(("alpha", "l1_ratio", "copy_X", "max_iter", "random_state", "tol"), ANY),
+    **dict.fromkeys(("alphas", "cv", "eps", "n_jobs", "verbose"), ANY),
+    "fit_intercept": (True,),
+    "positive": (False,),
+    "precompute": (False, "auto"),
+    "selection": ("cyclic",),
+    "warm_start": (False,),
+}
+_DESCENDING = (
+    *(linear_model.Lasso, linear_model.ElasticNet),
+    *(linear_model.LassoCV, linear_model.ElasticNetCV),
+)
+_LOOSEST_DESCENT = 1e-8  # at a larger `tol`, coordinate descent stops visibly short of the optimum
 # For each class, every option that we know, with the values that leave its objective as ours.
 _OPTIONS: dict[type, dict[str, tuple[Any, ...] | None]] = {
     StandardScaler: {"copy": ANY, "with_mean": ANY, "with_std": (True,)},
@@ -64,6 +79,7 @@ _OPTIONS: dict[type, dict[str, tuple[Any, ...] | None]] = {
         "solver": ("lbfgs", "newton-cg", "newton-cholesky"),
         "multi_class": ("deprecated",),
     },
+    **dict.fromkeys(_DESCENDING, _DESCENT),
     GridSearchCV: {
         **dict.fromkeys(
             ("estimator", "param_grid", "cv", "n_jobs", "verbose", "pre_dispatch"), ANY
@@ -100,9 +116,12 @@ def recognised_engine(model: Model, estimator: Any, sample: Sample) -> Engine | 
     last, scaled = _unwrapped(estimator)
     if last is None or type(last) is StandardScaler or (columns := _numeric(sample.x)) is None:
         return None
-    if type(last) is GridSearchCV:
-        search = _ridge_search(last, scaled) if sample.prior_weights is None else None
-        return TunedRidge(model, sample, search, columns.numbers) if search else None
+    if type(last) in (GridSearchCV, *_DESCENDING):
+        find = _alpha_search if type(last) is GridSearchCV else _own_search
+        search = find(last, scaled) if sample.prior_weights is None else None
+        if search and search.descent and not _suits_descent(search.descent, columns):
+            return None
+        return TunedPath(model, sample, search, columns.numbers) if search else None
     logistic = type(last) is linear_model.LogisticRegression
     ridge = getattr(last, "alpha", 0.0)
     if logistic and getattr(last, "penalty", "l2") is not None:
@@ -159,18 +178,38 @@ def _is_nearly_constant(problem: Problem) -> bool:
     return bool((LEAST_SHARE * basis.variances <= rounding**2)[~basis.is_constant].any())
 
 
-def _ridge_search(search: Any, scaled: bool) -> RidgeSearch | None:
+def _alpha_search(search: Any, scaled: bool) -> PathSearch | None:
     inner, within = _unwrapped(search.estimator)
     step = f"{search.estimator.steps[-1][0]}__" if type(search.estimator) is Pipeline else ""
     name, grid = f"{step}alpha", search.param_grid
-    if type(inner) is not linear_model.Ridge or not isinstance(grid, dict) or list(grid) != [name]:
+    if not hasattr(inner, "alpha") or not isinstance(grid, dict) or list(grid) != [name]:
         return None
     if hasattr(search.cv, "split") and library(search.cv) != "sklearn":
         return None  # it may read X, which it must get as the search would hand it
     alphas = np.asarray(grid[name])
     if alphas.ndim != 1 or alphas.dtype.kind not in "fi" or not (len(alphas) and alphas.min() > 0):
         return None
-    return RidgeSearch(name, alphas, search.cv, search.scoring, scaled or within, within)
+    descent = inner if type(inner) in _DESCENDING else None
+    return PathSearch(name, alphas, search.cv, search.scoring, scaled or within, within, descent)
+
+
+def _own_search(last: Any, scaled: bool) -> PathSearch | None:
+    """A lasso or an elastic net: over its own grid, or at its one penalty."""
+    cv, alphas = getattr(last, "cv", None), last.alphas if hasattr(last, "cv") else [last.alpha]
+    if hasattr(cv, "split") and library(cv) != "sklearn":
+        return None
+    if np.ndim(alphas):
+        alphas = np.sort(np.asarray(alphas, dtype=float))[::-1]
+    if not np.size(alphas) or not np.min(alphas) > 0:
+        return None
+    return PathSearch("", alphas, cv, "neg_mean_squared_error", scaled, False, last)
+
+
+def _suits_descent(last: Any, columns: Columns) -> bool:
+    """Whether its solver can be trusted to reach an optimum, of which there is only one."""
+    mix, width = getattr(last, "l1_ratio", 1), columns.numbers.width
+    is_narrow = width < min(len(columns), _DESCENT_COLUMNS)
+    return bool(is_narrow and last.tol <= _LOOSEST_DESCENT and not np.ndim(mix) and mix > 0)
 
 
 class _Logistic(Glm):
