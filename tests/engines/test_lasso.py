@@ -172,3 +172,11 @@ def test_the_preset_is_this_lasso(target, family):
     d = table()[["a", "b", "c", target]]
     own = te.fit(te.lasso(te.linear(family=family)), d, target).predict(d)
     np.testing.assert_allclose(te.fit(te.preset("lasso"), d, target).predict(d), own, 1e-7)
+
+
+@pytest.mark.parametrize("formula", ["y ~ a + b + c", "Surv(size, event) ~ a + b + c"])
+def test_the_summary_gives_the_shrunken_coefficients_without_errors(formula):
+    fit = te.fit(te.lasso(formula), table())
+    found = fit.summary().table()
+    assert list(found.iloc[:, 1]) == pytest.approx(list(fit.coefficients.values()))
+    assert found.iloc[:, 2].isna().all()

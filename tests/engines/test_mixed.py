@@ -94,3 +94,13 @@ def test_the_report_gives_both_errors_and_no_check_moves_the_split(name):
         assert record["new_groups"]["value"] == new.headline.value
     optimism = next(e for e in new.estimates if e.method == "optimism bootstrap")
     assert "unsound" in [caution.code for caution in optimism.cautions]
+
+
+def test_the_summary_has_the_errors_of_generalised_least_squares():
+    d = table()
+    fit = te.fit("y ~ a + (1 | g)", d, weights="w")
+    same, x = np.equal.outer(*[d.g.to_numpy()] * 2), np.c_[np.ones(len(d)), d.a]
+    covariance = np.diag(fit.residual_sd**2 / d.w) + fit.group_sd**2 * same
+    errors = np.sqrt(np.linalg.inv(x.T @ np.linalg.solve(covariance, x)).diagonal())
+    found = fit.summary().table().iloc[:, 1:3].to_numpy(dtype=float)
+    np.testing.assert_allclose(found, np.c_[list(fit.coefficients.values()), errors])

@@ -142,7 +142,7 @@ class Fitted(ABC):
         if self.summariser is None or (found := self.summariser()) is None:
             raise InputError(
                 "There is a summary only of a linear, generalised linear or Cox model, from "
-                "te.fit. A lasso, mixed or multinomial fit has only its coefficients."
+                "te.fit. A multinomial fit has only its coefficients."
             )
         return found
 

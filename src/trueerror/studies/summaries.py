@@ -60,7 +60,7 @@ def summary_of(engine: Engine) -> Summary | None:
         return None
     sample, defined = final.sample, dict(definitions(found.design))
     notes = list(found.notes)
-    if engine.model.selects:
+    if engine.model.selects and np.isfinite(found.errors).any():
         notes.append("The intervals and p-values ignore the choice of model, so they flatter.")
     if unwritten := [name for name, formula in defined.items() if formula is None]:
         notes.append(

@@ -9,13 +9,13 @@ from trueerror.models.equation import Equation, error_notes
 _MOST_STRATA = 20  # beyond these, the baseline is given at one time
 
 
-def equation_of(problem: CoxProblem) -> Equation:
+def equation_of(problem: CoxProblem, with_errors: bool = True) -> Equation:
     maximum, levels = problem.maximum, problem.levels.levels
     slopes, errors = problem.slopes, np.full(problem.width, np.nan)
     notes = error_notes(problem.sample, bool(problem.ridge), problem.is_robust)
     if maximum.monotone:
         notes = ("Some coefficients are infinite, so there are no standard errors.",)
-    elif not problem.ridge:
+    elif with_errors and not problem.ridge:
         errors = np.sqrt(problem.covariance.diagonal()) / problem.scales
         errors[~maximum.free] = np.nan
     times = _times(problem.y) if len(levels) <= _MOST_STRATA else [problem.y.at]

@@ -16,13 +16,16 @@ from trueerror.data.sample import Sample
 from trueerror.errors import Error, InputError
 from trueerror.execution.threads import each_of
 from trueerror.models.base import Engine, FitLog, Fitted
+from trueerror.models.cox.equation import equation_of as cox_equation_of
 from trueerror.models.cox.fit import CoxFit
 from trueerror.models.cox.likelihood import Maximum
 from trueerror.models.cox.problem import CoxProblem
+from trueerror.models.equation import Equation
 from trueerror.models.lasso.cox import CoxPaths
 from trueerror.models.lasso.paths import GramPaths, Paths, paths_of
 from trueerror.models.lasso.section import lasso_section
 from trueerror.models.lasso.tuning import Chosen, Tuning
+from trueerror.models.linear.equation import equation_of
 from trueerror.models.linear.fit import LinearFit
 from trueerror.models.linear.problem import Problem
 from trueerror.models.wrapper import Wrapper
@@ -30,6 +33,7 @@ from trueerror.results.section import Section
 from trueerror.splits.plans import Plan, Resamples
 
 _FAST_COLUMNS = 100
+_NO_ERRORS = "A penalty of {:.4g} biases the coefficients, so they have no standard errors."
 
 
 @dataclass(frozen=True, repr=False)
@@ -124,6 +128,10 @@ class GlmLassoEngine(LassoEngine):
             beta[0] += (centred.shift - self.paths.shift) @ beta[1:] - centred.centre
         return LinearFit(self.problem, beta)
 
+    def equation(self) -> Equation:
+        found = equation_of(self.problem, LassoFit(self).coefficients)
+        return replace(found, notes=(_NO_ERRORS.format(self.chosen.penalty),))
+
     def shortcut(self, plan: Plan, scores: Floats, log: FitLog) -> Ints:
         left = np.full(plan.size, not self._shares_design)
         for codes in self.design.codes:
@@ -161,6 +169,11 @@ class CoxLassoEngine(LassoEngine):
         standardised = beta * np.where(beta != 0, problem.scales, 0)
         problem.maximum = Maximum(standardised, beta != 0, np.empty((0, 0)), np.nan, False)
         return CoxFit(problem)
+
+    def equation(self) -> Equation:
+        self.linear_fit()
+        found = cox_equation_of(self.problem, with_errors=False)
+        return replace(found, notes=(_NO_ERRORS.format(self.chosen.penalty),))
 
 
 class LassoFit(Fitted):

@@ -17,14 +17,17 @@ _LINKS = {
 }
 
 
-def equation_of(problem: Problem) -> Equation:
+def equation_of(problem: Problem, given: dict[str, float] | None = None) -> Equation:
+    """Coefficients that another solver has `given` get no standard errors."""
     sample, objective, loss = problem.sample, problem.objective, problem.objective.loss
-    named, y = LinearFit(problem).coefficients, sample.response
+    named, y = given or LinearFit(problem).coefficients, sample.response
     weighs_classes = sample.prior_weights is not None and bool(y.classes)
     robust = weighs_classes or sample.settings.group is not None
     errors, df = np.full(len(named), np.nan), np.inf
     notes = error_notes(sample, bool(objective.penalty), robust)
-    if problem.separated:
+    if given:
+        notes = ()
+    elif problem.separated:
         notes = ("Some coefficients are infinite, so there are no standard errors.",)
     elif not objective.penalty:
         errors = _errors(problem, robust)

@@ -18,6 +18,8 @@ from trueerror.errors import Caution, InputError
 from trueerror.linalg.basis import Basis
 from trueerror.linalg.grams import are_sound
 from trueerror.models.base import Engine, FitLog, FitSummary, Fitted
+from trueerror.models.equation import Equation
+from trueerror.models.linear.equation import equation_of
 from trueerror.models.linear.fit import LinearFit, settled
 from trueerror.models.linear.grams import Grams
 from trueerror.models.linear.problem import Problem
@@ -85,7 +87,7 @@ class MixedEngine(Engine):
         if rows < basis.width + 2:
             raise InputError(f"Too few rows: {rows:,} for {basis.width + 2:,} parameters.")
         self.width, self.fast = self.problem.centred.width, self.problem.has_fixed_span
-        self.least_rows = 2 * self.width + 2
+        self.least_rows, self.has_intercept = 2 * self.width + 2, self.problem.design.intercept
         if sample.groups is not None and sample.settings.group is not None:
             some = np.empty(groups, dtype=np.intp)
             some[self.codes] = sample.groups
@@ -178,6 +180,30 @@ class MixedEngine(Engine):
             likelihood_kind=True if self.sample.prior_weights is None else "gaussian",
             is_least_squares=False,
             f_pvalue=None,
+        )
+
+    def equation(self) -> Equation:
+        """The standard errors are those of generalised least squares, as lme4's are."""
+        fit, name, problem = MixedFit(self), self.model.column, self.problem
+        found, sums = equation_of(problem, fit.coefficients), self._whole
+        shrunk = sums.weights[0] / (1 + self.components.ratio[0] * sums.weights[0])
+        gram = (sums.within[0] + (sums.means[0].T * shrunk) @ sums.means[0])[:-1, :-1]
+        back = np.eye(len(gram)) if problem.basis.back is None else problem.basis.back.copy()
+        if problem.centred.intercept:
+            back[0] -= problem.centred.shift @ back[1:]
+        errors = fit.residual_sd * np.sqrt(np.vecdot(back, np.linalg.solve(gram, back.T).T))
+        notes = (
+            f"The effects of {name!r} have an SD of {show(fit.group_sd)}, and the residuals one of "
+            f"{show(fit.residual_sd)}. A new level's effect is 0.",
+            f"The intervals are by t with one degree of freedom fewer than {name!r} has levels.",
+        )
+        return replace(
+            found,
+            kind="a linear regression with a random intercept, by REML",
+            errors=found.errors if problem.basis.redundant else errors,
+            df=len(self.seen) - 1,
+            prediction=(found.prediction[0], f"lp + the effect of its {name}"),
+            notes=notes,
         )
 
     def cautions(self) -> list[Caution]:
