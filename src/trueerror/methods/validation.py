@@ -289,8 +289,6 @@ class CrossValidation(Validation):
         sample, plans = engine.sample, [each.plan for each in found.repeats]
         if isinstance(found.plan, FoldPairs):  # one partition cannot measure it: this is its bound
             return own.variance
-        if sample.crossed is not None:  # rows that share a group, and so most of it, never meet
-            return 0.0
         if not isinstance(found.plan, Partition):  # as for a single shuffle, by the share tested
             return own.variance / 2 * len(found.tested) / len(sample)
         if (shared := _hat_covariance(engine, metric, found.repeats[0], own)) is not None:
