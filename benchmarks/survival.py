@@ -100,6 +100,7 @@ def speed(folder):
     print(HEADER)
     has_r, method = shutil.which("Rscript"), te.Bootstrap("optimism", RESAMPLES)
     data = in_days(3_000, 15)
+    te.estimate(FORMULA, data, method=method)  # Numba compiles its loops once
     peers = {name: (run, 0.015) for name, run in python_peers(data)}
     if has_r:
         terms = " + ".join(name for name in data if name.startswith("x"))

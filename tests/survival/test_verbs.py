@@ -131,6 +131,16 @@ def test_few_censored_rows_do_not_make_the_folds_few():
     assert te.estimate(FORMULA, nearly_all, effort="quick").method.endswith("10-fold")
 
 
+def test_a_simulation_scores_every_data_set_at_one_time():
+    def world(rows, random):
+        return cohort(rows, random.integers(1000))
+
+    how = {"datasets": 3, "metric": "brier", "methods": te.Training()}
+    assert 0.1 < te.simulate(FORMULA, world, at=0.5, **how).truth < 0.25
+    with pytest.raises(te.InputError, match="Name the time"):
+        te.simulate(FORMULA, world, **how)
+
+
 def test_a_cache_tells_times_apart(tmp_path):
     model, how = te.stepwise(FORMULA), {"method": FOLDS, "metric": "brier"}
     for data, at in ((D, 5), (D, 9), (D.assign(time=D.time[::-1].to_numpy()), 9)):

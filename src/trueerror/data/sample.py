@@ -46,6 +46,11 @@ class Source:
         return None if is_column else FollowUp.of(self.target)
 
     @property
+    def names_time(self) -> bool:
+        """Whether the user chose the time by which risks are scored."""
+        return self.settings.at is not None or any(horizon.at for horizon in self.horizons)
+
+    @property
     def target_columns(self) -> tuple[Any, ...]:
         return (self.target,) if self.follow_up is None else self.follow_up.columns
 

@@ -55,11 +55,10 @@ def follow_up(sample: Sample) -> Section:
         if length
         else ""
     )
-    is_named = sample.settings.at is not None or any(h.at for h in sample.source.horizons)
     return Section(
         facts=[("Events", f"{events:,} of {len(y):,} rows ({events / len(y):.1%}){which}{length}")],
         notes=[]
-        if is_named
+        if sample.source.names_time
         else [f"Risks are scored by the time {y.at:g}. Choose yours with at (--at)."],
         methods=(
             f"Follow-up was right-censored, with {counted(events, 'event')}.{followed} Measures at "

@@ -141,6 +141,8 @@ class _Study:
         )
 
     def _truth(self, engine: Engine, metric: Metric, number: int) -> float:
+        if metric.horizon is not None and not engine.sample.source.names_time:
+            raise InputError("Name the time with at, or each data set would choose its own.")
         fresh = self._fresh(engine.sample, number)
         predictions = engine.fitted.predict_sample(fresh, FitLog())
         if metric.relative:
