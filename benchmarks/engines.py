@@ -167,7 +167,6 @@ def first_calls(folder):
 
 
 if __name__ == "__main__":
-    sys.modules["coverage"] = None  # or Numba takes the folder beside this file for that package
     parser = argparse.ArgumentParser()
     parser.add_argument("jobs", nargs="*", default=[*LASSOS, "mixed", "multinomial", "first"])
     parser.add_argument("--adelie")

@@ -3,7 +3,6 @@
 python benchmarks/forecasts.py
 """
 
-import sys
 from importlib.util import find_spec
 
 import numpy as np
@@ -36,7 +35,6 @@ def ours(model, data):
 def peers(estimator, data):
     if not find_spec("mlforecast"):
         return {}
-    sys.modules["coverage"] = None  # or Numba takes the folder beside this file for that package
     from mlforecast import MLForecast
 
     def run():

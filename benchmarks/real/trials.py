@@ -4,7 +4,7 @@ import numpy as np
 from lightgbm import LGBMClassifier, LGBMRegressor
 
 import trueerror as te
-from benchmarks.coverage.trials import said, textbook_intervals
+from benchmarks.intervals.trials import said, textbook_intervals
 from trueerror.methods.defaults import headline_method, run_headline
 from trueerror.metrics.choice import metrics_for
 from trueerror.studies.setup import engine_for, source_of

@@ -86,7 +86,6 @@ RIDGE = make_pipeline(StandardScaler(), Ridge(5))
             lambda x, y: lambda row: row[0] + least_squares(x[:, 1], y - x[:, 0])(row[1:]),
         ),
     ],
-    ids=lambda each: repr(each)[:25],
 )
 def test_every_kind_of_model_equals_the_loop(model, features, fit):
     data = panel(ragged=True)

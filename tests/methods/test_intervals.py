@@ -1,4 +1,4 @@
-"""A small slice of benchmarks/coverage, and the covariances against their definitions."""
+"""A small slice of benchmarks/intervals, and the covariances against their definitions."""
 
 import numpy as np
 import pandas as pd
@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import trueerror as te
-from benchmarks.coverage.trials import trial
-from benchmarks.coverage.world import World, linear_signal
-from benchmarks.coverage.worlds import logistic
+from benchmarks.intervals.trials import trial
+from benchmarks.intervals.world import World, linear_signal
+from benchmarks.intervals.worlds import logistic
 from tests.tables import cautions, table
 from trueerror.metrics.catalogue import METRICS
 from trueerror.models.base import Engine

@@ -9,9 +9,9 @@ from sklearn.neighbors import KNeighborsRegressor
 from typer.testing import CliRunner
 
 import trueerror as te
-from benchmarks.coverage import splits
-from benchmarks.coverage.trials import trial
-from benchmarks.coverage.world import World
+from benchmarks.intervals import splits
+from benchmarks.intervals.trials import trial
+from benchmarks.intervals.world import World
 from tests.tables import cautions, table
 from trueerror.cli.app import app
 from trueerror.inference.tails import pareto_rise

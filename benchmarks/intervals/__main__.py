@@ -1,6 +1,6 @@
 """Coverage of the true error in every world.
 
-Run `python -m benchmarks.coverage [figure.png]`. Finished chunks are kept in runs/, so a stopped
+Run `python -m benchmarks.intervals [figure.png]`. Finished chunks are kept in runs/, so a stopped
 run resumes; delete that folder after changing a method.
 """
 
@@ -11,9 +11,9 @@ from pathlib import Path
 import numpy as np
 from joblib import Parallel, delayed
 
-from benchmarks.coverage.later_worlds import LATER_WORLDS
-from benchmarks.coverage.trials import trial
-from benchmarks.coverage.worlds import WORLDS
+from benchmarks.intervals.later_worlds import LATER_WORLDS
+from benchmarks.intervals.trials import trial
+from benchmarks.intervals.worlds import WORLDS
 from trueerror.display.save import write_atomically
 
 RUNS = Path(__file__).parent / "runs"

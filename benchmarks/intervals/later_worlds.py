@@ -7,8 +7,8 @@ from sklearn.neighbors import KNeighborsRegressor
 from sklearn.tree import DecisionTreeRegressor
 
 import trueerror as te
-from benchmarks.coverage.world import World, curved_signal, linear_signal
-from benchmarks.coverage.worlds import FOR_EVENTS, logistic
+from benchmarks.intervals.world import World, curved_signal, linear_signal
+from benchmarks.intervals.worlds import FOR_EVENTS, logistic
 
 LATER_WORLDS = [
     World("correlated predictors", 40, 20, correlation=0.7),

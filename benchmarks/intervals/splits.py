@@ -1,6 +1,6 @@
 """Coverage of the methods that a user may name, for the fit to all rows.
 
-Run `python -m benchmarks.coverage.splits [datasets]`.
+Run `python -m benchmarks.intervals.splits [datasets]`.
 """
 
 import sys
@@ -12,9 +12,9 @@ from sklearn.neighbors import KNeighborsRegressor
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import trueerror as te
-from benchmarks.coverage.trials import said
-from benchmarks.coverage.world import World, curved_signal, linear_signal
-from benchmarks.coverage.worlds import logistic
+from benchmarks.intervals.trials import said
+from benchmarks.intervals.world import World, curved_signal, linear_signal
+from benchmarks.intervals.worlds import logistic
 from trueerror.methods.defaults import headline_method
 from trueerror.metrics.choice import metrics_for
 from trueerror.studies.setup import engine_for, source_of

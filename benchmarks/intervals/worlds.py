@@ -6,7 +6,7 @@ from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.tree import DecisionTreeRegressor
 
 import trueerror as te
-from benchmarks.coverage.world import World, curved_signal, linear_signal
+from benchmarks.intervals.world import World, curved_signal, linear_signal
 
 FOR_EVENTS = ("brier", "error_rate", "auc", "log_loss")
 

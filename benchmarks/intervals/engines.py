@@ -1,6 +1,6 @@
 """Coverage of the true error for the lasso, a random intercept and several classes.
 
-Run `python -m benchmarks.coverage.engines [datasets] [world...]`.
+Run `python -m benchmarks.intervals.engines [datasets] [world...]`.
 """
 
 import sys

@@ -1,6 +1,6 @@
 """How often `score`'s 95% intervals hold the truth, which millions of rows of each world give.
 
-Run `python benchmarks/coverage/scores.py [--datasets N]`.
+Run `python benchmarks/intervals/scores.py [--datasets N]`.
 """
 
 import argparse
