@@ -155,3 +155,10 @@ def test_a_seal_scores_the_fit_to_its_training_rows(name, tmp_path):
 def test_refusals(make, words):
     with pytest.raises(te.InputError, match=words):
         make()
+
+
+def test_the_lasso_tunes_where_the_first_times_hold_one_group():
+    data = table(120).assign(t=np.arange(120), g=np.r_[np.zeros(62), np.arange(58) % 6])
+    data["y"] = 3 * data.a + data.c / 10
+    fit = te.fit(te.lasso("y ~ a + b"), data, group="g", time="t")
+    assert fit.coefficients["a"] == pytest.approx(3, abs=0.05)

@@ -62,3 +62,15 @@ def test_a_transformed_candidate_predicts_on_the_original_scale():
     found = te.fit(te.best_of(["y ~ x", "log(y) ~ x"], by="aic"), data)
     line = np.polyval(np.polyfit(data.x, np.log(data.y), 1), data.x)
     assert found.predict(data) == pytest.approx(np.exp(line) * np.mean(data.y / np.exp(line)))
+
+
+def test_choosing_fits_each_candidate_once_a_fold():
+    sizes = []
+
+    def mean(train):
+        sizes.append(len(train))
+        return lambda rows: np.full(len(rows), train.y.mean())
+
+    model = te.best_of([mean, "y ~ x"], by=te.CrossValidation(3))
+    te.fit(model, table(60)[["y", "x"]], "y", n_jobs=1)
+    assert [size for size in sizes if size < 60] == [40] * 3

@@ -117,3 +117,9 @@ def test_screening_is_by_walds_tests():
     for alpha in (*(p_values * 0.99), *(p_values * 1.01)):
         model = te.screen(f"Surv(time, event) ~ {' + '.join(names)}", alpha)
         assert te.fit(model, d).terms == names[p_values < alpha].tolist()
+
+
+def test_a_holdout_whose_training_rows_hold_no_event_says_so():
+    data = cohort()
+    with pytest.raises(te.Error, match="no event"):
+        te.estimate(FORMULA, data, method=te.Holdout(data.event.to_numpy() == 1))

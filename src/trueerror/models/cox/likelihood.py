@@ -113,7 +113,7 @@ class Likelihood:
             step = (inverses @ gradient[..., None])[..., 0]
             lengths = np.sqrt(np.abs(np.vecdot(step, gradient)))
             beta += step / np.maximum(np.abs(step).max(axis=1, keepdims=True, initial=0), 1)
-            if lengths.max() < settled:
+            if lengths.max(initial=0) < settled:
                 break
         return lengths
 

@@ -12,7 +12,7 @@ from trueerror.errors import InputError
 from trueerror.models.lasso.paths import Path, Paths
 from trueerror.splits import draws
 from trueerror.splits.origins import forward
-from trueerror.splits.plans import Plan
+from trueerror.splits.plans import Listed, Plan
 
 PENALTIES = 100
 FOLDS = 10
@@ -80,6 +80,8 @@ class Tuning:
         else:
             unit = draws.unit_name(sample) if sample.times is None else "time"
             raise InputError(f"The lasso cannot tune its penalty on one {unit}. Give a penalty.")
+        if sample.times is not None and sample.groups is not None:
+            plans = [_trainable(plan) for plan in plans]
         if self.rule == "one_se" and plans[0].size < 2:
             raise InputError("The one-SE rule needs several splits: tune by cross-validation.")
         return plans
@@ -90,6 +92,14 @@ class Tuning:
         margin = trials.errors[best] if self.rule == "one_se" else 0
         least = trials.deviances[best]
         return int(np.argmax(trials.deviances <= least + margin + 1e-11 * abs(least)))
+
+
+def _trainable(plan: Plan) -> Plan:
+    """The earliest times may hold only the groups that a split tests."""
+    splits = [(plan.train(k), plan.rows[plan.entries(k)]) for k in range(plan.size)]
+    if not (splits := [(train, test) for train, test in splits if len(train)]):
+        raise InputError("The lasso cannot tune its penalty on so few groups. Give a penalty.")
+    return Listed(plan.length, splits)
 
 
 def _trials(penalties: Floats, sums: Floats, sizes: Floats, folds: int) -> Trials:

@@ -90,7 +90,7 @@ class BestOf(Choosing):
             self.by if isinstance(self.by, Method) else inner_method(list(engines.values()), metric)
         )
         if isinstance(method, Validation) and not isinstance(method, Training):
-            paired = PairedEvaluation(sample, engines, metric, method)
+            paired = PairedEvaluation(sample, engines, metric, method, intervals=False)
             return paired.best if self.rule == "best" else paired.simplest
         return min(engines, key=lambda name: metric.loss_of(method.value(engines[name], metric)))
 

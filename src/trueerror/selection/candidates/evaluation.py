@@ -26,6 +26,7 @@ class PairedEvaluation:
     metric: Metric
     method: Method
     others: Sequence[Metric] = ()  # scored beside it, and ranking nothing
+    intervals: bool = True  # they may cost fits, and a choice needs none
 
     @cached_property
     def _null(self) -> Engine | None:
@@ -52,7 +53,9 @@ class PairedEvaluation:
         )
         for name, engine in named:
             try:
-                outcomes[name] = method.run_plans(engine, metrics, plans, pairs, self._null)
+                outcomes[name] = method.run_plans(
+                    engine, metrics, plans, pairs, self._null, self.intervals
+                )
             except Error as error:
                 raise type(error)(f"{name}: {error}") from error
         return outcomes
