@@ -21,6 +21,12 @@ def blocks(length: int, width: int, cells: int = CACHE_CELLS, least: int = 1) ->
     return (slice(start, min(start + step, length)) for start in range(0, length, step))
 
 
+def dot(left: Floats, right: Floats) -> Floats:
+    """Along the last axis. BLAS would wake its threads for this, and they would go on spinning
+    beside ours."""
+    return np.einsum("...n,...n->...", left, right)
+
+
 def totals(codes: Ints, values: Floats, size: int = 0) -> Floats:
     """The sum of the values of each code."""
     return np.bincount(codes, values, size).astype(float, copy=False)

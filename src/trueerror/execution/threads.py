@@ -6,6 +6,7 @@ whole blocks instead. The blocks and their order are fixed, and so are the resul
 
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from contextvars import copy_context
 from functools import cache, reduce
 from itertools import islice
@@ -27,18 +28,29 @@ def _blas() -> Any:
     return ThreadpoolController().select(user_api="blas")
 
 
-def _results(work: Callable[[Any], T], parts: list[Any]) -> Iterator[T]:
-    if len(parts) < _LEAST_BLOCKS or not _limiting.acquire(blocking=False):
-        yield from map(work, parts)
+@contextmanager
+def one_blas_thread() -> Iterator[int]:
+    """Gives the number of threads that this frees. BLAS's own spin for a while after any product
+    that wakes them, so a small one is better made without them."""
+    if not _limiting.acquire(blocking=False):
+        yield 1
         return
     try:
         allowed = min((library.num_threads for library in _blas().lib_controllers), default=1)
-        context, waiting = copy_context(), iter(parts)  # the context holds np.errstate
-        with _blas().limit(limits=1), ThreadPoolExecutor(min(allowed, _MOST_THREADS)) as pool:
-            while some := list(islice(waiting, _HELD)):
-                yield from pool.map(lambda part: context.copy().run(work, part), some)
+        with _blas().limit(limits=1):
+            yield allowed
     finally:
         _limiting.release()
+
+
+def _results(work: Callable[[Any], T], parts: list[Any]) -> Iterator[T]:
+    if len(parts) < _LEAST_BLOCKS or _limiting.locked():
+        yield from map(work, parts)
+        return
+    context, waiting = copy_context(), iter(parts)  # the context holds np.errstate
+    with one_blas_thread() as allowed, ThreadPoolExecutor(min(allowed, _MOST_THREADS)) as pool:
+        while some := list(islice(waiting, _HELD)):
+            yield from pool.map(lambda part: context.copy().run(work, part), some)
 
 
 def each_of(work: Callable[[Any], T], parts: Iterable[Any]) -> list[T]:

@@ -12,6 +12,7 @@ import numpy as np
 
 from trueerror.data.arrays import Floats, Ints, totals
 from trueerror.data.sample import Sample
+from trueerror.execution.threads import one_blas_thread
 from trueerror.inference.held_out import HeldOut, Pointwise
 from trueerror.inference.variance import SamplingVariance, unit_sums
 from trueerror.linalg.grams import LEAST_SHARE
@@ -24,6 +25,7 @@ _GRID = 200
 _PARTNERS = 20  # the other shuffles that each is paired with
 
 
+@one_blas_thread()
 def one_fit_covariance(
     fit: Influence, metric: MeanLoss, held_out: HeldOut, variance: float
 ) -> float:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from trueerror.data.arrays import Floats, Ints, present, renumber, totals
+from trueerror.data.arrays import Floats, Ints, dot, present, renumber, totals
 from trueerror.data.sample import Sample
 from trueerror.inference.held_out import Pointwise
 from trueerror.metrics.metric import Metric
@@ -128,8 +128,8 @@ def _independent(influence: Floats) -> SamplingVariance:
     if total < 1e-290 or count < 2:
         return SamplingVariance(0.0, max(count - 1, 1), 0.0, count)
     squares /= total
-    unevenness = max(float(squares @ squares) - 1 / count, 2 / (count - 1))
-    skewness = float(squares @ influence) / total**0.5
+    unevenness = max(float(dot(squares, squares)) - 1 / count, 2 / (count - 1))
+    skewness = float(dot(squares, influence)) / total**0.5
     variance, worst = total * count / (count - 1), float(influence.max())
     return SamplingVariance(variance, 2 / unevenness, skewness, count, worst=worst, terms=influence)
 

@@ -9,7 +9,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from trueerror.data.arrays import Bools, Floats, Ints, blocks
+from trueerror.data.arrays import Bools, Floats, Ints, blocks, dot
 from trueerror.data.censored import Horizon
 from trueerror.data.predictions import Output, Predictions
 from trueerror.data.response import Response
@@ -219,7 +219,7 @@ class MeanLoss(Metric):
         return weights * self.losses(y, p.baseline)
 
     def loss(self, y: Response, p: Predictions, weights: Floats) -> Floats:
-        return np.vecdot(self.losses(y, p), weights) / self.scale(y, p, weights)
+        return dot(self.losses(y, p), weights) / self.scale(y, p, weights)
 
     def value(self, y: Response, p: Predictions, weights: Floats) -> Floats:
         return self.value_of(self.loss(y, p, weights))
