@@ -87,6 +87,7 @@ def lasso(rows, width, family, folds, folder, adelie):
     y = eta + noise if family == "gaussian" else 1.0 * (eta > noise)
     outer, inner = np.arange(rows) % 10, np.arange(rows) // 10 % 10
     model = te.lasso(te.linear(family=family), by=te.CrossValidation(inner))
+    te.fit(model, x, y)  # compiles the solver, which is timed apart
     found, seconds = best_time(lambda: te.estimate(model, x, y, method=te.CrossValidation(outer)))
     held_out, grids = found.predictions.query(f"split < {folds}"), []
     for train in (outer != k for k in range(folds)):
