@@ -36,13 +36,10 @@ class CalibrationLine(Metric):
         training: Callable[[], Predictions],
         groups: Ints | None,
     ) -> float:
-        """Each row's outcome is in every other row's prediction, which by Stein's lemma lowers the
-        pooled slope by twice its variance. With one predictor, that is all of the shrinkage."""
         y, p, weights = pooled()
         influence, centre = self._influence(y, p, weights, of_slope=True)
-        variance = np.square(influence if groups is None else np.bincount(groups, influence)).sum()
         shrinkage = _line_of(y, training(), weights)[1] - _line_of(y, p, weights)[1]
-        bias = -max(float(np.fmin(2 * variance, shrinkage / 2)), 0.0)
+        bias = pooled_slope_bias(influence, groups, shrinkage)
         return bias if self.is_slope else -bias * centre
 
     @staticmethod
@@ -158,3 +155,10 @@ class CalibrationInTheLarge(Metric):
 def _expit(logits: Floats) -> Floats:
     with np.errstate(over="ignore"):
         return 1 / (1 + np.exp(-logits))
+
+
+def pooled_slope_bias(influence: Floats, groups: Ints | None, shrinkage: float) -> float:
+    """Each row's outcome is in every other row's prediction, which by Stein's lemma lowers the
+    pooled slope by twice its variance. With one predictor, that is all of the shrinkage."""
+    variance = np.square(influence if groups is None else np.bincount(groups, influence)).sum()
+    return -max(float(np.fmin(2 * variance, shrinkage / 2)), 0.0)

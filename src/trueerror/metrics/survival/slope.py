@@ -12,6 +12,7 @@ from trueerror.data.predictions import Output, Predictions
 from trueerror.data.response import Response
 from trueerror.errors import InputError
 from trueerror.linalg.risk_sets import RiskSets
+from trueerror.metrics.calibration import pooled_slope_bias
 from trueerror.metrics.survival.base import CensoredMetric, as_censored
 
 _STEPS = 60
@@ -56,12 +57,10 @@ class HazardSlope(CensoredMetric):
         training: Callable[[], Predictions],
         groups: Ints | None,
     ) -> float:
-        """As for the slope of any other target."""
         y, p, weights = pooled()
         influence = self.influence(y, p, weights)
-        variance = np.square(influence if groups is None else np.bincount(groups, influence)).sum()
-        shrinkage = self.value(y, training(), weights) - self.value(y, p, weights)
-        return -max(float(np.fmin(2 * variance, shrinkage / 2)), 0.0)
+        shrinkage = float(self.value(y, training(), weights) - self.value(y, p, weights))
+        return pooled_slope_bias(influence, groups, shrinkage)
 
 
 def martingale_residuals(y: Censored, p: Predictions) -> Floats:
